@@ -1,0 +1,48 @@
+"""What the user declares about a file. Field `a_b` is the command-line option `--a-b`."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+Shape = Literal["wide", "long", "rows"]
+DateOrder = Literal["dmy", "mdy", "ymd"]
+
+
+@dataclass(frozen=True, kw_only=True)
+class Options:
+    """Nothing is needed for an unambiguous file. A tuple is an option that may be repeated."""
+
+    # The file.
+    shape: Shape | None = None
+    sheet: str | None = None
+    encoding: str = "utf-8"
+    separator: str | None = None
+    header_line: int | None = None
+    # How cells are spelled.
+    decimal: str | None = None
+    date_order: DateOrder | None = None
+    missing: tuple[str, ...] = ()
+    # Units.
+    percent: bool = False
+    fractions: bool = False
+    prices: bool = False
+    periods_per_year: float | None = None
+    # Columns.
+    ignore: tuple[str, ...] = ()
+    benchmark: str | None = None
+    date_column: str | None = None
+    trial_column: tuple[str, ...] = ()
+    value_column: str | None = None
+    score_column: str | None = None
+    sharpe_column: str | None = None
+    t_column: str | None = None
+    ic_column: str | None = None
+    observations_column: str | None = None
+    skewness_column: str | None = None
+    kurtosis_column: str | None = None
+    status_column: str | None = None
+    param_column: tuple[str, ...] = ()
+
+
+def flag(field: str) -> str:
+    """The command-line form of a field of `Options`."""
+    return "--" + field.replace("_", "-")
