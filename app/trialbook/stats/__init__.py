@@ -1,0 +1,94 @@
+"""Statistics of a search: arrays in, frozen results out. Needs only NumPy and SciPy."""
+
+from trialbook.stats.calibration import Calibration, Decision, calibrate
+from trialbook.stats.doubts import Doubt
+from trialbook.stats.gaussian import (
+    ReferenceCell,
+    SpuriousIC,
+    expected_maximum,
+    gaussian_cutoff,
+    maximum_cdf,
+    reference_table,
+    spurious_ic,
+)
+from trialbook.stats.holdout import HoldoutTest, holdout_test
+from trialbook.stats.joint import Geometry, JointTest, RomanoWolf, WinnersCurse, joint_test, romano_wolf
+from trialbook.stats.metrics import measure
+from trialbook.stats.moments import Moments, describe
+from trialbook.stats.multiplicity import (
+    benjamini_hochberg,
+    benjamini_yekutieli,
+    bonferroni,
+    holm,
+    sidak,
+    student_p,
+)
+from trialbook.stats.overfitting import Overfitting, cscv, pbo
+from trialbook.stats.panel import ArrayPanel, Panel, Window, as_panel
+from trialbook.stats.participation import participation_ratio
+from trialbook.stats.procedure import ProcedureTest, procedure_test
+from trialbook.stats.rules import AdjustedFilter, Bound, Metric, Outcome, Step, Ties, apply_step
+from trialbook.stats.sharpe import (
+    Haircut,
+    deflated_sharpe,
+    deflation_benchmark,
+    haircut,
+    minimum_backtest_length,
+    minimum_track_record,
+    probabilistic_sharpe,
+)
+
+__all__ = [
+    "AdjustedFilter",
+    "ArrayPanel",
+    "Bound",
+    "Calibration",
+    "Decision",
+    "Doubt",
+    "Geometry",
+    "Haircut",
+    "HoldoutTest",
+    "JointTest",
+    "Metric",
+    "Moments",
+    "Outcome",
+    "Overfitting",
+    "Panel",
+    "ProcedureTest",
+    "ReferenceCell",
+    "RomanoWolf",
+    "SpuriousIC",
+    "Step",
+    "Ties",
+    "Window",
+    "WinnersCurse",
+    "apply_step",
+    "as_panel",
+    "benjamini_hochberg",
+    "benjamini_yekutieli",
+    "bonferroni",
+    "calibrate",
+    "cscv",
+    "deflated_sharpe",
+    "deflation_benchmark",
+    "describe",
+    "expected_maximum",
+    "gaussian_cutoff",
+    "haircut",
+    "holdout_test",
+    "holm",
+    "joint_test",
+    "maximum_cdf",
+    "measure",
+    "minimum_backtest_length",
+    "minimum_track_record",
+    "participation_ratio",
+    "pbo",
+    "probabilistic_sharpe",
+    "procedure_test",
+    "reference_table",
+    "romano_wolf",
+    "sidak",
+    "spurious_ic",
+    "student_p",
+]

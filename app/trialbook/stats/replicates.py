@@ -1,0 +1,84 @@
+"""Bootstrap replicates of the block t statistic, as matrix products that are the same on every machine."""
+
+import math
+from functools import lru_cache
+from typing import Any, TypeAlias
+
+import numpy as np
+from numpy.typing import NDArray
+
+from trialbook.errors import InvalidError
+from trialbook.stats.moments import dot
+from trialbook.stats.panel import Floats, Index, strips
+
+Singles: TypeAlias = NDArray[np.float32]
+Reals: TypeAlias = NDArray[np.floating[Any]]
+
+MAX_REPLICATES = 1_000_000
+
+
+def bit_stream(seed: int, reps: int, purpose: int = 0) -> np.random.PCG64:
+    """A generator of raw bits for `reps` replicates. NumPy keeps this stream stable between releases."""
+    if not (isinstance(reps, int | np.integer) and 1 <= reps <= MAX_REPLICATES):
+        raise InvalidError(f"reps must be a whole number from 1 to {MAX_REPLICATES:,}.", field="reps")
+    if not (isinstance(seed, int | np.integer) and seed >= 0):
+        raise InvalidError("The seed must be a whole number, zero or more.", field="seed")
+    return np.random.PCG64([purpose, int(seed)])
+
+
+def draw(bits: np.random.PCG64, rows: int, columns: int, below: int | Index) -> Index:
+    """Uniform whole numbers under `below`. Each row takes whole words, so batching does not change them."""
+    words = bits.random_raw((rows, (columns + 1) // 2)).astype("<u8", copy=False)
+    drawn = words.view("<u4")[:, :columns].astype(np.intp)
+    drawn *= below
+    drawn >>= 32
+    return drawn
+
+
+def tally(drawn: Index, blocks: int) -> Index:
+    """How often each row drew each block."""
+    flat = drawn + np.arange(len(drawn))[:, None] * blocks
+    return np.bincount(flat.ravel(), minlength=len(drawn) * blocks).reshape(-1, blocks)
+
+
+@lru_cache(maxsize=2)
+def multinomial_counts(seed: int, reps: int, blocks: int) -> Singles:
+    """Replicates x blocks, shared by all trials. Workers rebuild it from the seed, so it is never sent."""
+    bits = bit_stream(seed, reps)
+    counts = np.empty((reps, blocks), dtype=np.float32)
+    for strip in strips(reps, 4 * blocks):
+        counts[strip] = tally(draw(bits, len(counts[strip]), blocks, blocks), blocks)
+    counts.flags.writeable = False
+    return counts
+
+
+def replicate_t(sums: Floats, counts: Singles, two_sided: bool = False) -> Singles:
+    """Trials x replicates: the t of each trial's centred block sums, its error estimated afresh each time.
+
+    Each trial is scaled to unit length and put on a binary grid so coarse that no partial sum of a product
+    needs more than a float32's 24 bits. The products are then exact, whatever BLAS or thread count makes
+    them. Squares are rounded down, which can only make a replicate more extreme.
+    """
+    blocks = sums.shape[1]
+    present = ~np.isnan(sums)
+    centred = np.where(present, sums, 0)
+    centred -= present * (centred.sum(axis=1) / present.sum(axis=1))[:, None]
+    # By Cauchy-Schwarz a partial sum is at most the length of a row of counts, whose square is near 2n.
+    grid = 2.0 ** (24 - math.ceil(math.log2(4 * blocks + 64) / 2))
+    centred *= (grid / np.sqrt(dot(centred, centred)))[:, None]
+    total = np.rint(centred).astype(np.float32) @ counts.T
+    squares = np.floor(centred * centred / grid).astype(np.float32) @ counts.T
+    complete = present.all()
+    drawn = None if complete else np.maximum(present.astype(np.float32) @ counts.T, 2)
+    for strip in strips(*total.shape):
+        _studentize(total[strip], squares[strip], np.float32(blocks) if drawn is None else drawn[strip], grid)
+    return np.abs(total, out=total) if two_sided else total
+
+
+def _studentize(total: Singles, squares: Singles, drawn: Singles | np.float32, grid: float) -> None:
+    """In place, total becomes total / sqrt((n squares - total^2) / (n - 1))."""
+    squares *= drawn * np.float32(grid)
+    squares -= total * total
+    np.maximum(squares, np.float32(grid), out=squares)
+    squares /= drawn - np.float32(1)
+    total /= np.sqrt(squares, out=squares)
