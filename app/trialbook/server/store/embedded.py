@@ -244,9 +244,10 @@ class _Launch:
         with self._log.open("rb") as log:
             log.seek(self._log_start)
             lines = log.read().decode(errors="replace").splitlines()
-        causes = [line for line in lines if re.search("FATAL|PANIC|error:|invalid|syntax", line)]
-        quoted = " / ".join(causes[:3] or lines[-1:]) or f"exit status {self.process.returncode}"
-        return SetupError(f"PostgreSQL did not start: {quoted}\nPut that right and retry. See {self._log}.")
+        fatal = next((n for n, line in enumerate(lines, 1) if re.search("FATAL|PANIC", line)), len(lines))
+        # The line before a fatal one often holds its cause.
+        quoted = "\n".join(lines[:fatal][-2:]) or f"exit status {self.process.returncode}"
+        return SetupError(f"PostgreSQL did not start:\n{quoted}\nPut that right and retry. See {self._log}.")
 
 
 def _run(cluster: Cluster, command: list[str], script: str = "") -> None:
