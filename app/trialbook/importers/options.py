@@ -3,6 +3,8 @@
 from dataclasses import dataclass
 from typing import Literal
 
+from trialbook.errors import InvalidError
+
 Shape = Literal["wide", "long", "rows"]
 DateOrder = Literal["dmy", "mdy", "ymd"]
 
@@ -41,6 +43,25 @@ class Options:
     kurtosis_column: str | None = None
     status_column: str | None = None
     param_column: tuple[str, ...] = ()
+
+    def __post_init__(self) -> None:
+        if self.percent + self.fractions + self.prices > 1:
+            raise InvalidError("Give only one of --percent, --fractions and --prices.")
+        if sum(map(bool, self.result_columns)) > 1:
+            raise InvalidError(
+                "Give only one of --sharpe-column, --t-column, --ic-column and --score-column."
+            )
+        if self.decimal not in (None, ".", ","):
+            raise InvalidError("--decimal must be '.' or ','.")
+        if self.separator not in (None, "tab", r"\t") and len(self.separator or "") != 1:
+            raise InvalidError("--separator must be one character, or 'tab'.")
+        if self.periods_per_year is not None and not self.periods_per_year > 0:
+            raise InvalidError("--periods-per-year must be above zero.")
+
+    @property
+    def result_columns(self) -> tuple[str | None, ...]:
+        """The options that name the result in a table with one row for each trial."""
+        return self.sharpe_column, self.t_column, self.ic_column, self.score_column
 
 
 def flag(field: str) -> str:

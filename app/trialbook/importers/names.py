@@ -1,0 +1,67 @@
+"""The column names that people and trackers use, folded, with the most telling first."""
+
+import re
+from collections.abc import Collection, Iterable
+
+
+def _words(text: str) -> tuple[str, ...]:
+    return tuple(text.split())
+
+
+DATE = _words(
+    "date dates datetime timestamp time datum fecha tradedate caldt eom yyyymm yyyymmdd yearmonth "
+    "monthend dt ds month day period year"
+)
+TRIAL = _words(
+    "runid runuuid trial trialid key number trialnumber name runname trialname strategy strategyname "
+    "strategyid signalname signal factor predictor portfolio model variable series run id ticker symbol"
+)
+VALUE = _words(
+    "ret return returns dailyreturn monthlyreturn excessreturn netreturn r ic value price equity nav"
+)
+STATUS = _words("status state")
+SHARPE = _words("annualsharpe annualizedsharpe annualisedsharpe annsharpe sharpe sharperatio sr")
+T = _words("tstat tstats tstatistic tvalue tratio t")
+IC = _words("ic meanic icmean rankic")
+SCORE = _words("meantestscore score objective")
+OBSERVATIONS = _words("observations nobs numobs obs nobservations ndate ndates nmonths ndays nperiods")
+# In a tracker's export these are as likely to be parameters.
+LENGTH = _words("n months days periods samplesize")
+SKEWNESS = _words("skewness skew")
+KURTOSIS = _words("kurtosis kurt excesskurtosis")
+RISK_FREE = _words("rf riskfree riskfreerate tbill benchmark")
+# Columns that are neither parameters nor the result that is judged.
+INCIDENTAL = _words(
+    "created createdat updated starttime endtime duration runtime user notes tags sweep sourcetype "
+    "sourcename experimentid artifacturi datetimestart datetimecomplete index hostname description "
+    "rbar mean vol volatility std tabs pvalue totalreturn cagr maxdrawdown sortino calmar"
+)
+KNOWN = frozenset(DATE + TRIAL + VALUE + STATUS + SHARPE + T + IC + SCORE + OBSERVATIONS)
+
+PARAMETER_PREFIX = re.compile(r"(params?[._]|config[./])", re.IGNORECASE)
+METRIC_PREFIX = re.compile(r"(metrics\.|mean_test_|values_)", re.IGNORECASE)
+PERCENT_UNIT = re.compile(r"[(\[](in )?(%|percent|pct)[)\]]$|^(in )?(%|percent|pct)$", re.IGNORECASE)
+_DECORATION = re.compile(r"^(metrics\.|user_attrs_|summary[./])|\(.*\)$|\[.*\]$|[\W_]")
+
+
+def fold(name: str) -> str:
+    """The name without case, punctuation, a unit in brackets or a tracker's prefix for metrics."""
+    return _DECORATION.sub("", name.casefold())
+
+
+def is_tracker(names: Collection[str]) -> bool:
+    """Whether these are the columns of an Optuna, MLflow, W&B or scikit-learn export."""
+    folded = set(map(fold, names))
+    marks = {"number", "runid", "runuuid", "runtime", "created", "starttime"}
+    return (
+        bool(folded & marks and folded & {*STATUS, "runtime"})
+        or {"number", "value"} <= folded
+        or any(name.casefold().startswith(("mean_test_", "metrics.")) for name in names)
+    )
+
+
+def listed(names: Iterable[object], most: int = 8) -> str:
+    """The first few names, for a message."""
+    shown = [str(name) for name in names]
+    rest = f" and {len(shown) - most:,} more" if len(shown) > most else ""
+    return ", ".join(shown[:most]) + rest

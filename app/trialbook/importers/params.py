@@ -1,0 +1,58 @@
+"""The parameters, keys and statuses of trials, from their cells."""
+
+import math
+import re
+from collections.abc import Iterable
+
+from trialbook.errors import InvalidError
+from trialbook.importers import names
+from trialbook.importers.frame import Column, Frame
+from trialbook.importers.table import Params, Status
+
+_WORDS: dict[Status, str] = {
+    "completed": "completed complete finished success succeeded done ok terminated",
+    "failed": "failed fail failure crashed killed error errored timeout cancelled canceled aborted",
+    "pruned": "pruned stopped earlystopped",
+    "started": "started running waiting scheduled pending queued preempted unfinished",
+}
+_STATUSES = {word: status for status, words in _WORDS.items() for word in words.split()}
+_CONSTANTS = {"true": True, "false": False}
+
+
+def read_params(cells: Iterable[tuple[str, str | None]], decimal: str) -> Params:
+    """Named cells as JSON values, without a tracker's prefix. Blank ones are left out."""
+    return {_bare(name): _value(cell, decimal) for name, cell in cells if cell and cell != "NaN"}
+
+
+def _bare(name: str) -> str:
+    prefix = names.PARAMETER_PREFIX.match(name)
+    return name[prefix.end() :] if prefix else name
+
+
+def _value(cell: str, decimal: str) -> object:
+    if re.fullmatch(r"-?(0|[1-9][0-9]{0,30})", cell):
+        return int(cell)
+    number = cell.replace(decimal, ".")
+    if re.fullmatch(r"-?(0|[1-9][0-9]*)(\.[0-9]+)?([eE][-+]?[0-9]+)?", number) and math.isfinite(
+        float(number)
+    ):
+        # pandas writes whole numbers as 10.0 in a column that has a blank.
+        return int(float(number)) if re.fullmatch(r".{1,15}\.0+", number) else float(number)
+    return _CONSTANTS.get(cell.casefold(), cell)
+
+
+def params_key(params: Params) -> str:
+    """A key that does not depend on the order of the columns."""
+    return ",".join(f"{name}={params[name]}" for name in sorted(params))
+
+
+def read_status(frame: Frame, column: Column | None, row: int) -> Status | None:
+    """The status that the file gives this row, if any."""
+    if column is None or (cell := column.text[row]) is None:
+        return None
+    if status := _STATUSES.get(names.fold(cell.rpartition(".")[2])):
+        return status
+    raise InvalidError(
+        f"{frame.place(row, column)}: {cell!r} is not a status. Use {names.listed(_WORDS)}, "
+        "name another column with --status-column, or give --ignore for this one."
+    )
