@@ -12,7 +12,7 @@ from trialbook.stats.gaussian import (
     spurious_ic,
 )
 from trialbook.stats.holdout import HoldoutTest, holdout_test
-from trialbook.stats.joint import Geometry, JointTest, RomanoWolf, WinnersCurse, joint_test, romano_wolf
+from trialbook.stats.joint import JointTest, WinnersCurse, joint_test
 from trialbook.stats.metrics import measure
 from trialbook.stats.moments import Moments, describe
 from trialbook.stats.multiplicity import (
@@ -27,6 +27,7 @@ from trialbook.stats.overfitting import Overfitting, cscv, pbo
 from trialbook.stats.panel import ArrayPanel, Panel, Window, as_panel
 from trialbook.stats.participation import participation_ratio
 from trialbook.stats.procedure import ProcedureTest, procedure_test
+from trialbook.stats.resample import Geometry, RomanoWolf, romano_wolf
 from trialbook.stats.rules import AdjustedFilter, Bound, Metric, Outcome, Step, Ties, apply_step
 from trialbook.stats.sharpe import (
     Haircut,

@@ -6,25 +6,28 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import ArrayLike
 
-from trialbook.stats.moments import FLAT, Outline, centre, dot
-from trialbook.stats.panel import Floats, Index, Panel, gather, ratio
+from trialbook.stats.moments import FLAT, Outline, centre, dot, outline
+from trialbook.stats.panel import ArrayPanel, Floats, Index, Panel, gather, ratio, spaced
 
 MIN_BLOCKS = 20
 # More blocks than this in the winner's span cost time and add no power.
 ENOUGH_BLOCKS = 256
 MAX_BLOCKS = 1024
 MAX_AUTOCORRELATION = 0.97
+# Blocks are merged while the autocorrelation between them is above this.
+TOLERATED = 0.1
 SAMPLE = 64
 
 
 @dataclass(frozen=True)
 class Blocking:
-    """`leftover` is the autocorrelation that remains between blocks. `sample` holds distinct trials' sums
-    over the finest blocks considered, the winner's first if it varies."""
+    """`leftover` is the autocorrelation that remains between blocks. `finest` is the count before any were
+    merged, and `sample` the winner (or a stand-in) followed by the distinct trials that guided the choice."""
 
     blocks: int
     leftover: float
-    sample: Floats
+    finest: int
+    sample: Index
 
 
 def block_edges(periods: int, blocks: int) -> Index:
@@ -79,7 +82,7 @@ def distinct(values: Floats, step: float) -> Index:
     """
     known = np.flatnonzero(~np.isnan(values))
     first = known[np.unique(np.rint(values[known] / step), return_index=True)[1]]
-    return first[np.linspace(0, len(first) - 1, min(SAMPLE, len(first))).astype(np.intp)]
+    return spaced(first, SAMPLE)
 
 
 def wanted_length(autocorrelation: float, observations: int) -> int:
@@ -96,24 +99,25 @@ def inflation(autocorrelation: ArrayLike, observations: ArrayLike, length: Array
     return ratio(1, 1 - 2 * a * (1 - np.power(a, length)) / np.multiply(length, 1 - a**2))
 
 
-def choose_blocks(panel: Panel, outline: Outline, winner: int | None, min_length: int) -> Blocking:
+def choose_blocks(panel: Panel, sketch: Outline, winner: int | None, min_length: int) -> Blocking:
     """Choose the blocks from the winner and a sample of distinct trials. Some trial must vary."""
-    long_enough = outline.varies & (outline.observations >= MIN_BLOCKS)
-    rho = np.where(long_enough if long_enough.any() else outline.varies, outline.autocorrelation, np.nan)
+    long_enough = sketch.varies & (sketch.observations >= MIN_BLOCKS)
+    rho = np.where(long_enough if long_enough.any() else sketch.varies, sketch.autocorrelation, np.nan)
     trials = distinct(rho, 0.25 / math.sqrt(panel.periods))
-    if winner is None or not outline.varies[winner]:
-        winner = int(trials[np.argmax(outline.observations[trials])])
-    r = max(float(outline.autocorrelation[winner]), float(np.quantile(rho[trials], 0.9)))
-    length = max(wanted_length(r, int(outline.observations[winner])), min_length)
+    if winner is None or not sketch.varies[winner]:
+        winner = int(trials[np.argmax(sketch.observations[trials])])
+    # The upper quantile of pure noise lies about this far above its true autocorrelation.
+    family = np.quantile(rho[trials] - 1 / np.sqrt(sketch.observations[trials]), 0.9)
+    r = max(float(sketch.autocorrelation[winner]), float(family))
+    length = max(wanted_length(r, int(sketch.observations[winner])), min_length)
     fewest = _fewest_blocks(gather(panel, np.array, trials=np.array([winner])))
-    blocks = min(max(panel.periods // length, fewest), MAX_BLOCKS)
+    finest = min(max(panel.periods // length, fewest), MAX_BLOCKS)
     trials = np.concatenate([[winner], trials[trials != winner]])
-    sample = gather(panel, block_sums, blocks, trials=trials)
-    leftover = _leftover(sample)
-    while leftover > 0.1 and blocks // 2 >= fewest:
-        blocks //= 2
-        leftover = _leftover(block_sums(sample[:, : blocks * (sample.shape[1] // blocks)], blocks))
-    return Blocking(blocks, min(max(leftover, 0), 0.9), sample)
+    ladder = [finest >> doublings for doublings in range(max(1, (finest // fewest).bit_length()))]
+    lagged = gather(panel, _block_autocorrelations, ladder, trials=trials)
+    leftovers = [_leftover(column, blocks) for column, blocks in zip(lagged.T, ladder, strict=True)]
+    rung = next((rung for rung, leftover in enumerate(leftovers) if leftover <= TOLERATED), -1)
+    return Blocking(ladder[rung], leftovers[rung], finest, trials)
 
 
 def _fewest_blocks(series: Floats) -> int:
@@ -127,8 +131,13 @@ def _fewest_blocks(series: Floats) -> int:
     return blocks
 
 
-def _leftover(sums: Floats) -> float:
-    count, _, deviations = centre(sums)
-    lagged = ratio(dot(deviations[:, 1:], deviations[:, :-1]), dot(deviations, deviations)) + ratio(1, count)
+def _block_autocorrelations(tile: Floats, ladder: list[int]) -> Floats:
+    outlines = (outline(ArrayPanel(block_sums(tile, blocks))) for blocks in ladder)
+    return np.column_stack([each.autocorrelation + ratio(1, each.observations) for each in outlines])
+
+
+def _leftover(lagged: Floats, blocks: int) -> float:
+    """The median autocorrelation between blocks, or zero if it is both small and within its own noise."""
     known = lagged[~np.isnan(lagged)]
-    return float(np.median(known)) if len(known) else 0.0
+    median = float(np.median(known)) if len(known) else 0.0
+    return min(median, 0.9) if median > min(TOLERATED, 2 / math.sqrt(blocks * max(1, len(known)))) else 0.0

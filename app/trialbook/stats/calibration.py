@@ -12,8 +12,8 @@ from trialbook.stats.blocks import MIN_BLOCKS, block_edges, block_sums, block_t,
 from trialbook.stats.joint import joint_test
 from trialbook.stats.moments import Moments, centre, describe
 from trialbook.stats.multiplicity import as_count, check_level
-from trialbook.stats.panel import ArrayPanel, Floats, Index, Panel, gather
-from trialbook.stats.replicates import bit_stream, draw
+from trialbook.stats.panel import ArrayPanel, Floats, Index, Panel, gather, spaced
+from trialbook.stats.replicates import Design, draw
 
 # Given a simulated panel, the original index of each of its trials and a seed: the winner, if it passes.
 Decision: TypeAlias = Callable[[Panel, Index, int], int | None]
@@ -93,20 +93,19 @@ def calibrate(
     as_count(counted, panel.trials)
     if not 0 < effect < np.inf:
         raise InvalidError("The planted effect must be a positive number of standard errors.", field="effect")
-    bits = bit_stream(seed, repetitions, purpose=3)
+    bits = Design(seed, repetitions).bits(purpose=3)
     periods = min(panel.periods, MAX_PERIODS)
     usable = np.flatnonzero(moments.varies & (moments.nonzero >= MIN_BLOCKS))
     if not len(usable):
         raise UnavailableError(f"Calibration needs a varying series with {MIN_BLOCKS} non-zero observations.")
-    size = min(len(usable), MAX_TRIALS, MAX_CELLS // periods)
-    trials = usable[np.linspace(0, len(usable) - 1, size).astype(np.intp)]
+    trials = spaced(usable, min(MAX_TRIALS, MAX_CELLS // periods))
     values = gather(panel, block_sums, periods, trials=trials)
     count, mean, _ = centre(values)
     sample = ArrayPanel(values - mean[:, None])
     # Twice the test's own block length, so that the test meets dependence that it could miss.
     blocks = max(MIN_BLOCKS, choose_blocks(sample, describe(sample), None, 1).blocks // 2)
     errors = np.nan_to_num(block_t(block_sums(sample.values, blocks))[1]) / count
-    orders = draw(bits, repetitions, blocks + 1, np.array([size] + [blocks] * blocks))
+    orders = draw(bits, repetitions, blocks + 1, np.array([len(trials)] + [blocks] * blocks))
     decide = decide or partial(_joint_decision, counted, alpha, two_sided)
     world = _World(sample.values, trials, errors, block_edges(periods, blocks), orders, decide)
     detection, location = world.rates(effect, repetitions)
@@ -120,7 +119,7 @@ def calibrate(
         sharpe_per_error=float(np.median(per_period / moments.sd[trials])),
         mean_per_error=float(np.median(per_period)),
         repetitions=repetitions,
-        trials=size,
+        trials=len(trials),
     )
 
 

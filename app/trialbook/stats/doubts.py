@@ -4,16 +4,18 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from trialbook.stats.blocks import MIN_BLOCKS, block_sums
-from trialbook.stats.moments import Moments, centre, dot
-from trialbook.stats.panel import Floats, ratio
+from trialbook.stats.blocks import MIN_BLOCKS
+from trialbook.stats.moments import Moments
+from trialbook.stats.panel import Floats
 
-# A loss this rare, once in fifty periods, is the kind that a short record can miss altogether.
+# How rare a loss a record must be long enough to have met. A smooth winner, with a per-period Sharpe ratio
+# above SMOOTH, is what selling insurance looks like before the claim, so it is held to a rarer one.
 CRASH_RATE = 0.02
-SHORT_RECORD = 100
-# With this many distinct series, some show the losses that the winner happened to miss.
-WITNESSES = 5
-COARSE_BLOCKS = 10
+SMOOTH_CRASH_RATE = 0.005
+SMOOTH = 0.3
+SHORT_RECORD = 72
+# With this many other series, some show the losses that the winner happened to miss.
+WITNESSES = 8
 
 
 @dataclass(frozen=True)
@@ -39,8 +41,8 @@ PRICES = Doubt(
 )
 SHORT = Doubt(
     "short_record",
-    f"The winner has fewer than {SHORT_RECORD} observations and few other series stand beside it, so a rare "
-    "large loss may not have shown yet. Test it on a holdout.",
+    "The winner's record is short and few independent series stand beside it, so a rare large loss may "
+    "not have shown yet. Test it on a holdout.",
     True,
 )
 UNSEEN_TAILS = Doubt(
@@ -63,44 +65,17 @@ HEAVY_TAILS = Doubt(
 )
 
 
-def tail_doubts(moments: Moments, winner: int, witnesses: int, outside: float, alpha: float) -> list[Doubt]:
-    """Doubts about losses that no recorded series shows. `witnesses` counts distinct resampled series."""
-    if witnesses >= WITNESSES:
-        return []
-    observations = int(moments.nonzero[winner])
-    doubts = [SHORT] if observations < SHORT_RECORD else []
-    could_miss = outside * (1 - CRASH_RATE) ** observations > alpha
+def short_record(moments: Moments, winner: int, independent: float, heavy: bool, alpha: float) -> bool:
+    """Whether the best of a few independent series could be one that has yet to meet its rare loss."""
+    observations = int(moments.observations[winner])
+    suspect = heavy or abs(moments.sharpe[winner]) > SMOOTH or observations < SHORT_RECORD
+    return independent < WITNESSES and suspect and independent * (1 - CRASH_RATE) ** observations > alpha
+
+
+def unseen_tails(moments: Moments, winner: int, statistics: Floats, outside: float, alpha: float) -> bool:
+    """Whether the trials outside the resample rest on the tails of a few series that selection flattered."""
+    witnesses = len(np.unique(np.rint(statistics / 0.1)))
+    rate = SMOOTH_CRASH_RATE if abs(moments.sharpe[winner]) > SMOOTH else CRASH_RATE
+    could_miss = outside * (1 - rate) ** int(moments.nonzero[winner]) > alpha
     skewed = moments.skewness[winner] * np.sign(moments.mean[winner]) < -1
-    return doubts + ([UNSEEN_TAILS] if outside > witnesses and (could_miss or skewed) else [])
-
-
-def memory_factor(sample: Floats, blocks: int) -> float:
-    """How much larger the variance of a mean may be than `blocks` blocks show; 1 without clear evidence.
-
-    `sample` holds block sums. Under short memory their variance grows in proportion to the span summed.
-    Growth beyond that, in the winner (row 0) or across the sample, is carried on to the whole record.
-    """
-    count, _, deviations = centre(sample)
-    usable = (count >= 2 * COARSE_BLOCKS) & (dot(deviations, deviations) > 0)
-    if not usable.any():
-        return 1.0
-    unit = deviations[usable] / np.sqrt(dot(deviations, deviations))[usable, None]
-    growth = np.array([_growth(row[: int(n)]) for row, n in zip(unit, count[usable], strict=True)])
-    # Correlated trials repeat each other's evidence.
-    independent = 1 / float((np.einsum("it,jt->ij", unit, unit) ** 2).mean())
-    evidence = [(float(growth.mean()), independent), (float(growth[0]), 1.0)]
-    clear = [value for value, weight in evidence if value > _chance_growth(weight)]
-    span = np.log(np.median(count[usable]) / COARSE_BLOCKS)
-    return float(max(clear, default=1.0) ** (np.log(blocks) / span))
-
-
-def _growth(deviations: Floats) -> float:
-    coarse = block_sums(deviations[None], COARSE_BLOCKS)
-    fine = ratio(dot(deviations[None], deviations[None]) * len(deviations), len(deviations) - 1)
-    return float((dot(coarse, coarse) * COARSE_BLOCKS / (COARSE_BLOCKS - 1) / fine)[0])
-
-
-def _chance_growth(independent: float) -> float:
-    """Wilson and Hilferty's 99% point of a mean square, with room for what an AR(1) leaves between blocks."""
-    spread = 2 / (9 * (COARSE_BLOCKS - 1) * independent)
-    return float(1.1 * (1 - spread + 2.326 * np.sqrt(spread)) ** 3)
+    return witnesses < WITNESSES and outside > len(statistics) and bool(could_miss or skewed)

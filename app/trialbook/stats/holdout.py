@@ -18,7 +18,7 @@ from trialbook.stats.blocks import (
 from trialbook.stats.moments import describe
 from trialbook.stats.multiplicity import student_p
 from trialbook.stats.panel import ArrayPanel, Floats, as_panel, strips
-from trialbook.stats.replicates import bit_stream, draw, multinomial_counts, replicate_t
+from trialbook.stats.replicates import Design, draw
 from trialbook.stats.tails import resampled_p
 
 MIN_NONZERO = 5
@@ -47,7 +47,7 @@ def holdout_test(
     A short holdout may miss the rare losses or persistence that the development series shows, so that
     series, centred, is also resampled at the holdout's length.
     """
-    values = _series(holdout_values)
+    design, values = Design(seed, reps), _series(holdout_values)
     size = values.shape[1]
     moments = describe(ArrayPanel(values))
     if not moments.varies[0] or moments.nonzero[0] < MIN_NONZERO:
@@ -68,10 +68,10 @@ def holdout_test(
     if np.isnan(t):
         raise UnavailableError("The holdout's blocks all have the same sum, so it has no standard error.")
     statistic = t / float(np.sqrt(inflation(moments.autocorrelation, size, size / blocks))[0])
-    exceedances = np.count_nonzero(replicate_t(sums, multinomial_counts(seed, reps, blocks)) >= statistic)
+    exceedances = np.count_nonzero(design.replicate_t(sums) >= statistic)
     student = student_p(statistic, max(2, active_blocks(values, sums)[0]))
     own = max(float(resampled_p(exceedances, reps)), float(student))
-    borrowed = _development_p(past[0], size, blocks, rho, t, seed, reps) if usable else None
+    borrowed = _development_p(past[0], size, blocks, rho, t, design) if usable else None
     mean, sharpe = float(moments.mean[0]), float(moments.sharpe[0])
     return HoldoutTest(
         max(own, borrowed or 0), own, borrowed, statistic, mean, sharpe, size, size // blocks, reps
@@ -85,7 +85,7 @@ def _series(values: ArrayLike) -> Floats:
     return np.asarray(rows[:, ~np.isnan(rows[0])])
 
 
-def _development_p(past: Floats, size: int, blocks: int, rho: float, t: float, seed: int, reps: int) -> float:
+def _development_p(past: Floats, size: int, blocks: int, rho: float, t: float, design: Design) -> float:
     """Fill the holdout's blocks with runs of the centred development series, taken around a circle."""
     edges = block_edges(size, blocks)
     # Neighbouring blocks come from one run, which keeps the dependence between them.
@@ -93,7 +93,7 @@ def _development_p(past: Floats, size: int, blocks: int, rho: float, t: float, s
     run = np.arange(blocks) // per_run
     offset = edges[:-1] - edges[run * per_run]
     running = np.concatenate([[0], np.cumsum(past - past.mean())])[:-1]
-    bits, exceedances = bit_stream(seed, reps, purpose=2), 0
+    bits, reps, exceedances = design.bits(purpose=2), design.reps, 0
     for strip in strips(reps, blocks):
         first = draw(bits, len(range(reps)[strip]), run[-1] + 1, len(past))[:, run] + offset
         sums = running.take(first + np.diff(edges), mode="wrap") - running.take(first, mode="wrap")

@@ -1,49 +1,25 @@
-"""The primary test: a stepdown on a re-studentized block bootstrap, over every counted trial.
-
-The null for each trial is that its mean is at most zero (exactly zero, if two-sided).
-"""
+"""The primary test of a family's winner, with all that the same replicates say about it."""
 
 from dataclasses import dataclass, replace
 
 import numpy as np
-from numpy.typing import ArrayLike
 from scipy import special
 
-from trialbook.errors import InvalidError, UnavailableError
+from trialbook.errors import InvalidError
 from trialbook.stats import doubts
-from trialbook.stats.blocks import MIN_BLOCKS, Blocking, block_sums, choose_blocks
 from trialbook.stats.doubts import Doubt
-from trialbook.stats.moments import Moments, Outline, outline
+from trialbook.stats.memory import measure_memory
+from trialbook.stats.moments import Moments
 from trialbook.stats.multiplicity import as_count, check_level, student_p
-from trialbook.stats.panel import Floats, Mask, Panel, as_panel, gather
-from trialbook.stats.replicates import bit_stream
+from trialbook.stats.panel import Floats, Panel
+from trialbook.stats.replicates import Design
+from trialbook.stats.resample import Resample, RomanoWolf, resample
 from trialbook.stats.selection_bias import NullMaximum, crossing
-from trialbook.stats.stepdown import Design, Survey, Walk, adjust, pool, survey, walk
 from trialbook.stats.tails import Tail, resampled_p
 
 LARGEST_CUTOFF = 1e4
-
-
-@dataclass(frozen=True)
-class Geometry:
-    """The effective sample. `observations` and `active_blocks` are the winner's, if it has a series."""
-
-    observations: int | None
-    active_blocks: int | None
-    blocks: int
-    block_length: int
-    replicates: int
-    resolution: float
-
-
-@dataclass(frozen=True)
-class RomanoWolf:
-    """Per-trial arrays. A trial outside the resample has an adjusted p of 1; a degenerate one, no statistic."""
-
-    adjusted_p: Floats
-    statistic: Floats
-    resampled: Mask
-    geometry: Geometry
+# A cutoff this many times Bonferroni's has cost most of the power.
+HEAVY = 1.3
 
 
 @dataclass(frozen=True)
@@ -86,27 +62,6 @@ class JointTest(RomanoWolf):
         return any(doubt.blocking for doubt in self.doubts)
 
 
-def romano_wolf(
-    returns: ArrayLike, reps: int = 9999, block_length: int | None = None, seed: int = 0
-) -> RomanoWolf:
-    """One-sided adjusted p-values for `returns`: periods x trials, in excess of any benchmark, NaN if missing.
-
-    `block_length` is a floor. Blocks grow if the data need it, and shrink to leave the best trial 20 of them.
-    """
-    panel = as_panel(returns)
-    sketch = outline(panel)
-    best = int(np.argmax(np.nan_to_num(sketch.t, nan=-np.inf)))
-    _, found, design = _prepare(panel, sketch, best, reps, seed, block_length, False)
-    if not found.resampled.any():
-        raise UnavailableError(f"No trial has {MIN_BLOCKS} blocks with a non-zero value to resample.")
-    outside = int(np.count_nonzero(~found.resampled))
-    walked = walk(found, design, panel.periods, outside > 0)
-    adjusted, _ = adjust(found, walked, design, outside, Tail.of(pool(found, design)) if outside else None)
-    return RomanoWolf(
-        adjusted, found.statistic, found.resampled, _geometry(panel, sketch, found, design, best)
-    )
-
-
 def joint_test(
     panel: Panel,
     moments: Moments,
@@ -123,141 +78,88 @@ def joint_test(
     count = as_count(counted, max(1, panel.trials))
     if winner is not None and not 0 <= winner < panel.trials:
         raise InvalidError(f"The winner must be one of the panel's {panel.trials} trials.", field="winner")
-    blocking, found, design = _prepare(panel, moments, winner, reps, seed, min_block_length, two_sided)
-    outside = count - int(np.count_nonzero(found.resampled))
-    walked = walk(found, design, panel.periods, outside > 0) if found.resampled.any() else None
-    maxima = np.sort(walked.maxima) if walked else np.empty(0, dtype=np.float32)
-    null = NullMaximum.of(maxima, outside, two_sided)
-    test = JointTest(
-        adjusted_p=np.ones(panel.trials),
-        statistic=found.statistic,
-        resampled=found.resampled,
-        geometry=_geometry(panel, moments, found, design, winner),
-        maxima=maxima.astype(np.float64),
-        expected_maximum=0.0 if count == 1 and not two_sided else null.mean,
-        doubts=() if winner is not None and found.resampled[winner] else (doubts.NOT_RESAMPLED,),
-    )
-    if walked:
-        test = _with_resample(test, moments, found, walked, design, winner, outside, alpha)
-    if winner is None or not moments.varies[winner]:
-        return test
-    if found.resampled[winner]:
-        test = _with_memory(
-            _with_curse(test, moments, found, null, winner, count, two_sided), blocking, winner
-        )
+    run = resample(panel, moments, winner, count, Design(seed, reps, two_sided), min_block_length)
+    maxima = np.sort(run.walked.maxima).astype(np.float64)
+    null = NullMaximum.of(maxima, run.outside, two_sided)
+    expected = 0.0 if count == 1 and not two_sided else null.mean
+    test = JointTest(**vars(run.result), maxima=maxima, expected_maximum=expected, doubts=())
+    inside = winner if winner is not None and test.resampled[winner] else None
+    if len(maxima):
+        test = _with_family(test, run, inside, count, alpha)
+    if inside is None:
+        test = _with_bonferroni(test, moments, winner, count, two_sided)
     else:
-        test.adjusted_p[winner] = min(
-            1, count * student_p(moments.t, moments.observations, two_sided)[winner]
-        )
-        test = replace(
-            test, expected_sharpe=test.expected_maximum / float(moments.observations[winner]) ** 0.5
-        )
-    return replace(test, doubts=(*test.doubts, doubts.PRICES)) if moments.looks_like_prices[winner] else test
+        test = _with_curse(test, run, moments, inside, null if count > 1 else None)
+        test = _with_doubts(test, run, panel, moments, inside, alpha)
+    prices = winner is not None and moments.looks_like_prices[winner]
+    return replace(test, doubts=(doubts.PRICES, *test.doubts)) if prices else test
 
 
-def _prepare(
-    panel: Panel,
-    sketch: Outline,
-    winner: int | None,
-    reps: int,
-    seed: int,
-    length: int | None,
-    two_sided: bool,
-) -> tuple[Blocking, Survey, Design]:
-    bit_stream(seed, reps)
-    if length is not None and not (isinstance(length, int | np.integer) and length >= 1):
-        raise InvalidError("The block length must be a whole number, one or more.", field="block_length")
-    if not sketch.varies.any():
-        raise UnavailableError("No trial has a series that varies, so there is nothing to resample.")
-    blocking = choose_blocks(panel, sketch, winner, length or 1)
-    return (
-        blocking,
-        survey(panel, sketch, blocking, two_sided),
-        Design(seed, reps, blocking.blocks, two_sided),
-    )
-
-
-def _geometry(panel: Panel, sketch: Outline, found: Survey, design: Design, winner: int | None) -> Geometry:
-    observations = None if winner is None else int(sketch.observations[winner])
-    active = None if winner is None else int(found.active[winner])
-    length = panel.periods // design.blocks
-    return Geometry(observations, active, design.blocks, length, design.reps, 1 / (design.reps + 1))
-
-
-def _with_resample(
-    test: JointTest,
-    moments: Moments,
-    found: Survey,
-    walked: Walk,
-    design: Design,
-    winner: int | None,
-    outside: float,
-    alpha: float,
-) -> JointTest:
-    best = int(walked.order[-1])
-    tested = winner if winner is not None and found.resampled[winner] else best
-    own = Tail.of(
-        design.replicates(gather(found.source, block_sums, design.blocks, trials=np.array([tested])))
-    )
-    pooled = Tail.of(pool(found, design)) if outside else None
-    adjusted, union = adjust(found, walked, design, outside, pooled)
-    active = int(found.active[tested])
+def _with_family(test: JointTest, run: Resample, winner: int | None, count: float, alpha: float) -> JointTest:
+    design, best = run.design, int(run.walked.order[-1])
+    tested = best if winner is None else winner
+    own, active = Tail.of(run.found.replicates(np.array([tested]), design)), int(run.found.active[tested])
 
     def single(statistic: Floats) -> Floats:
         return np.maximum(student_p(statistic, active, design.two_sided), own(statistic))
 
     def family(statistic: Floats) -> Floats:
-        inside = resampled_p(design.reps - np.searchsorted(test.maxima, statistic), design.reps)
-        return (
-            inside if pooled is None else inside + outside * np.maximum(single(statistic), pooled(statistic))
-        )
+        p = resampled_p(design.reps - np.searchsorted(test.maxima, statistic), design.reps)
+        return p + run.outside * np.maximum(single(statistic), run.pooled(statistic)) if run.pooled else p
 
     cutoff = crossing(lambda statistic: family(statistic) <= alpha, -10, LARGEST_CUTOFF)
-    count = outside + len(walked.order)
-    level = max(float(student_p(cutoff, active, design.two_sided)), 1e-300)
-    spa = np.count_nonzero(np.maximum(walked.spa_maxima, 0) >= np.float32(max(found.statistic[best], 0)))
-    raised = list(test.doubts)
-    if tested == winner:
-        raised += doubts.tail_doubts(moments, winner, _witnesses(found), outside, alpha)
-    if cutoff > -1.3 * special.stdtrit(active - 1, min(alpha, 0.1) / count / (1 + design.two_sided)):
-        raised.append(doubts.HEAVY_TAILS)
+    reached = cutoff < LARGEST_CUTOFF
+    level = float(np.clip(student_p(cutoff, active, design.two_sided), 1e-300, alpha))
+    normal = -special.stdtrit(active - 1, min(alpha, 0.1) / count / (1 + design.two_sided))
+    spa = np.count_nonzero(np.maximum(run.walked.spa_maxima, 0) >= np.float32(max(test.statistic[best], 0)))
     return replace(
         test,
-        adjusted_p=adjusted,
-        doubts=tuple(raised),
-        maximum_p=float(adjusted[best]),
-        spa_p=min(1.0, float(resampled_p(spa, design.reps) + union[best])),
-        cutoff=cutoff if cutoff < LARGEST_CUTOFF else None,
-        effective_trials=float(np.clip(np.log1p(-alpha) / np.log1p(-min(level, alpha)), 1, count)),
-        winner_tail=float(single(found.statistic[winner])) if tested == winner else None,
-        counted_p=float(union[winner]) if tested == winner else None,
+        doubts=(doubts.HEAVY_TAILS,) if cutoff > HEAVY * normal and alpha >= test.geometry.resolution else (),
+        maximum_p=float(test.adjusted_p[best]),
+        spa_p=min(1.0, float(resampled_p(spa, design.reps) + run.union[best])),
+        cutoff=cutoff if reached else None,
+        effective_trials=min(count, float(np.log1p(-alpha) / np.log1p(-level))) if reached else None,
+        winner_tail=None if winner is None else float(single(test.statistic[winner])),
+        counted_p=None if winner is None else float(run.union[winner]),
     )
 
 
-def _witnesses(found: Survey) -> int:
-    return len(np.unique(np.rint(found.statistic[found.resampled] / 0.1)))
+def _with_bonferroni(
+    test: JointTest, moments: Moments, winner: int | None, count: float, two_sided: bool
+) -> JointTest:
+    test = replace(test, doubts=(doubts.NOT_RESAMPLED, *test.doubts))
+    if winner is None or not moments.varies[winner]:
+        return test
+    observations, adjusted = int(moments.observations[winner]), test.adjusted_p.copy()
+    adjusted[winner] = min(1.0, count * float(student_p(moments.t[winner], observations, two_sided)))
+    return replace(test, adjusted_p=adjusted, expected_sharpe=test.expected_maximum / observations**0.5)
 
 
 def _with_curse(
-    test: JointTest,
-    moments: Moments,
-    found: Survey,
-    null: NullMaximum,
-    winner: int,
-    count: float,
-    two_sided: bool,
+    test: JointTest, run: Resample, moments: Moments, winner: int, null: NullMaximum | None
 ) -> JointTest:
-    observed, sd, error = (float(each[winner]) for each in (found.statistic, moments.sd, found.error))
+    observed, sd, error = (float(each[winner]) for each in (test.statistic, moments.sd, run.found.error))
     test = replace(test, expected_sharpe=test.expected_maximum * error / sd)
     if test.cutoff is None:
         return test
-    unit = -error if two_sided and moments.mean[winner] < 0 else error
+    unit = -error if run.design.two_sided and moments.mean[winner] < 0 else error
     lower = (observed - test.cutoff) * unit
-    estimate = max(observed if count == 1 else null.explain(observed), observed - test.cutoff) * unit
+    estimate = max(null.explain(observed) if null else observed, observed - test.cutoff) * unit
     return replace(test, curse=WinnersCurse(lower, estimate, lower / sd, estimate / sd))
 
 
-def _with_memory(test: JointTest, blocking: Blocking, winner: int) -> JointTest:
-    factor = doubts.memory_factor(blocking.sample, blocking.blocks)
-    explained = factor > 1 and test.statistic[winner] < factor * (test.cutoff or np.inf)
-    return replace(test, doubts=(*test.doubts, doubts.LONG_MEMORY)) if explained else test
+def _with_doubts(
+    test: JointTest, run: Resample, panel: Panel, moments: Moments, winner: int, alpha: float
+) -> JointTest:
+    memory = measure_memory(panel, run.blocking, np.flatnonzero(test.resampled))
+    heavy = doubts.HEAVY_TAILS in test.doubts
+    # The factor is on the variance. Applying it to the statistic leaves room for its own error.
+    explained = memory.factor > 1 and test.statistic[winner] < memory.factor * (test.cutoff or np.inf)
+    raised = {
+        doubts.SHORT: doubts.short_record(moments, winner, memory.independent, heavy, alpha),
+        doubts.UNSEEN_TAILS: doubts.unseen_tails(
+            moments, winner, test.statistic[test.resampled], run.outside, alpha
+        ),
+        doubts.LONG_MEMORY: explained,
+    }
+    return replace(test, doubts=(*(doubt for doubt, shown in raised.items() if shown), *test.doubts))

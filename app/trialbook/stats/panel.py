@@ -118,6 +118,11 @@ def gather(panel: Panel, task: Callable[..., Floats], *arguments: Any, trials: I
     return joined
 
 
+def spaced(trials: Index, most: int) -> Index:
+    """An evenly spaced sample, or all of them if they are few enough."""
+    return trials[np.linspace(0, len(trials) - 1, min(most, len(trials))).astype(np.intp)]
+
+
 def strips(rows: int, width: int) -> list[slice]:
     """Slices of `rows`, at least one, each small enough for the processor's cache at this width."""
     size = max(1, CACHE_CELLS // max(1, width))

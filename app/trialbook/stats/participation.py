@@ -5,7 +5,7 @@ import numpy as np
 from trialbook.errors import UnavailableError
 from trialbook.stats.blocks import block_sums
 from trialbook.stats.moments import Outline, centre, dot
-from trialbook.stats.panel import Floats, Panel, gather, ratio
+from trialbook.stats.panel import Floats, Panel, gather, ratio, spaced
 
 MAX_TRIALS = 500
 MAX_PERIODS = 4096
@@ -20,15 +20,16 @@ def participation_ratio(panel: Panel, moments: Outline) -> float:
     varying = np.flatnonzero(moments.varies)
     if not len(varying):
         raise UnavailableError("No trial has a series that varies.")
-    sample = varying[np.linspace(0, len(varying) - 1, min(len(varying), MAX_TRIALS)).astype(np.intp)]
-    unit = gather(panel, _unit_rows, trials=sample)
+    sample = spaced(varying, MAX_TRIALS)
+    unit = gather(panel, unit_sums, min(panel.periods, MAX_PERIODS), trials=sample)
     products = unit @ unit.T
     np.fill_diagonal(products, 0)
     mean_square = float((products**2).sum()) / max(1, len(sample) * (len(sample) - 1))
     return len(varying) / (1 + (len(varying) - 1) * mean_square)
 
 
-def _unit_rows(tile: Floats) -> Floats:
-    sums = block_sums(tile, MAX_PERIODS) if tile.shape[1] > MAX_PERIODS else tile
+def unit_sums(tile: Floats, blocks: int) -> Floats:
+    """Centred block sums of length one, with zero where missing, so that products are correlations."""
+    sums = block_sums(tile, blocks)
     deviations = np.where(np.isnan(sums), 0, sums - centre(sums)[1][:, None])
     return np.asarray(deviations * np.nan_to_num(ratio(1, np.sqrt(dot(deviations, deviations))))[:, None])

@@ -9,11 +9,12 @@ import numpy as np
 from trialbook.errors import InvalidError, UnavailableError
 from trialbook.stats.blocks import MAX_BLOCKS, MIN_BLOCKS, block_edges, block_sums
 from trialbook.stats.doubts import Doubt
-from trialbook.stats.joint import Geometry, joint_test
+from trialbook.stats.joint import joint_test
 from trialbook.stats.metrics import TOTALS, deepest_fall, from_totals, path_summary, terms
 from trialbook.stats.moments import describe
-from trialbook.stats.panel import CACHE_CELLS, Floats, Index, Panel, Window, gather, ratio
-from trialbook.stats.replicates import bit_stream, draw, tally
+from trialbook.stats.panel import CACHE_CELLS, Floats, Index, Mask, Panel, Window, gather, ratio
+from trialbook.stats.replicates import Design, draw, tally
+from trialbook.stats.resample import Geometry
 from trialbook.stats.rules import Step, eliminate
 from trialbook.stats.tails import resampled_p
 
@@ -114,7 +115,7 @@ def replicate_winners(
     names = sorted(needed - set(PATH)) + (list(PATH) if "fall" in needed else [])
     layout = _layout(steps, length, len(trials) * len(names))
     table = gather(panel, _summarise, layout, names, trials=trials)
-    bits = bit_stream(seed, reps, purpose=1)
+    bits = Design(seed, reps).bits(purpose=1)
     batch = max(8, CACHE_CELLS // max(2 * len(trials), len(layout.edges)))
     if "fall" in needed:
         table = np.asfortranarray(table)
@@ -188,9 +189,7 @@ def _run(
     return _largest_t(sums, present, counts, alive, steps[-1].two_sided)
 
 
-def _largest_t(
-    sums: Floats, present: Floats, counts: Floats, alive: np.typing.NDArray[np.bool_], two_sided: bool
-) -> Floats:
+def _largest_t(sums: Floats, present: Floats, counts: Floats, alive: Mask, two_sided: bool) -> Floats:
     trials = np.flatnonzero(alive.any(axis=0))
     sums = sums[trials].T
     total, squares, drawn = counts @ sums, counts @ sums**2, counts @ (1.0 * (present[trials].T > 0))

@@ -1,6 +1,7 @@
 """Bootstrap replicates of the block t statistic, as matrix products that are the same on every machine."""
 
 import math
+from dataclasses import dataclass
 from functools import lru_cache
 from typing import Any, TypeAlias
 
@@ -14,16 +15,31 @@ from trialbook.stats.panel import Floats, Index, strips
 Singles: TypeAlias = NDArray[np.float32]
 Reals: TypeAlias = NDArray[np.floating[Any]]
 
-MAX_REPLICATES = 1_000_000
+MAX_REPLICATES = 200_000
 
 
-def bit_stream(seed: int, reps: int, purpose: int = 0) -> np.random.PCG64:
-    """A generator of raw bits for `reps` replicates. NumPy keeps this stream stable between releases."""
-    if not (isinstance(reps, int | np.integer) and 1 <= reps <= MAX_REPLICATES):
-        raise InvalidError(f"reps must be a whole number from 1 to {MAX_REPLICATES:,}.", field="reps")
-    if not (isinstance(seed, int | np.integer) and seed >= 0):
-        raise InvalidError("The seed must be a whole number, zero or more.", field="seed")
-    return np.random.PCG64([purpose, int(seed)])
+@dataclass(frozen=True)
+class Design:
+    """What fixes the replicates."""
+
+    seed: int
+    reps: int
+    two_sided: bool = False
+
+    def __post_init__(self) -> None:
+        if not (isinstance(self.reps, int | np.integer) and 1 <= self.reps <= MAX_REPLICATES):
+            raise InvalidError(f"reps must be a whole number from 1 to {MAX_REPLICATES:,}.", field="reps")
+        if not (isinstance(self.seed, int | np.integer) and self.seed >= 0):
+            raise InvalidError("The seed must be a whole number, zero or more.", field="seed")
+
+    def bits(self, purpose: int = 0) -> np.random.PCG64:
+        """A generator of raw bits, a stream that NumPy keeps stable between releases."""
+        return np.random.PCG64([purpose, int(self.seed)])
+
+    def replicate_t(self, sums: Floats) -> Singles:
+        """Trials x replicates: the t of each trial's centred block sums, its error estimated afresh."""
+        t = _replicate_t(sums, multinomial_counts(self, sums.shape[1]))
+        return np.abs(t, out=t) if self.two_sided else t
 
 
 def draw(bits: np.random.PCG64, rows: int, columns: int, below: int | Index) -> Index:
@@ -42,9 +58,9 @@ def tally(drawn: Index, blocks: int) -> Index:
 
 
 @lru_cache(maxsize=2)
-def multinomial_counts(seed: int, reps: int, blocks: int) -> Singles:
+def multinomial_counts(design: Design, blocks: int) -> Singles:
     """Replicates x blocks, shared by all trials. Workers rebuild it from the seed, so it is never sent."""
-    bits = bit_stream(seed, reps)
+    bits, reps = design.bits(), design.reps
     counts = np.empty((reps, blocks), dtype=np.float32)
     for strip in strips(reps, 4 * blocks):
         counts[strip] = tally(draw(bits, len(counts[strip]), blocks, blocks), blocks)
@@ -52,8 +68,8 @@ def multinomial_counts(seed: int, reps: int, blocks: int) -> Singles:
     return counts
 
 
-def replicate_t(sums: Floats, counts: Singles, two_sided: bool = False) -> Singles:
-    """Trials x replicates: the t of each trial's centred block sums, its error estimated afresh each time.
+def _replicate_t(sums: Floats, counts: Singles) -> Singles:
+    """Two matrix products, and a third for the number of blocks drawn if some are missing.
 
     Each trial is scaled to unit length and put on a binary grid so coarse that no partial sum of a product
     needs more than a float32's 24 bits. The products are then exact, whatever BLAS or thread count makes
@@ -72,7 +88,7 @@ def replicate_t(sums: Floats, counts: Singles, two_sided: bool = False) -> Singl
     drawn = None if complete else np.maximum(present.astype(np.float32) @ counts.T, 2)
     for strip in strips(*total.shape):
         _studentize(total[strip], squares[strip], np.float32(blocks) if drawn is None else drawn[strip], grid)
-    return np.abs(total, out=total) if two_sided else total
+    return total
 
 
 def _studentize(total: Singles, squares: Singles, drawn: Singles | np.float32, grid: float) -> None:

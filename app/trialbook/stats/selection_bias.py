@@ -7,8 +7,7 @@ import numpy as np
 from scipy import special
 
 from trialbook.stats.gaussian import density, independent_cdf
-from trialbook.stats.panel import Floats
-from trialbook.stats.replicates import Singles
+from trialbook.stats.panel import Floats, Mask
 
 GRID = np.arange(-6, 40, 0.02)
 
@@ -21,7 +20,7 @@ class NullMaximum:
     mass: Floats
 
     @classmethod
-    def of(cls, maxima: Singles, outside: float, two_sided: bool) -> "NullMaximum":
+    def of(cls, maxima: Floats, outside: float, two_sided: bool) -> "NullMaximum":
         """Combine the sorted replicate maxima with an independent normal for each trial outside the resample."""
         cdf = independent_cdf(GRID, outside, two_sided)
         if len(maxima):
@@ -47,7 +46,7 @@ class NullMaximum:
         return crossing(lambda effects: expected_best(effects) >= observed, 0, observed)
 
 
-def crossing(reached: Callable[[Floats], np.typing.NDArray[np.bool_]], low: float, high: float) -> float:
+def crossing(reached: Callable[[Floats], Mask], low: float, high: float) -> float:
     """The least value in [low, high] at which a monotone condition holds, or `high` if there is none."""
     for _ in range(7):
         points = np.linspace(low, high, 17)
