@@ -197,6 +197,12 @@ def test_a_pid_file_that_names_a_reused_id_is_discarded(folder):
         assert bystander.poll() is None
 
 
+def test_an_empty_pid_file_is_discarded(folder):
+    (folder / "data" / "postmaster.pid").touch()
+    with embedded.running(folder) as cluster:
+        assert ask(cluster.owner_url, "TABLE kept") == (42,)
+
+
 @linux_only
 def test_a_killed_postmaster_is_restarted_despite_a_busy_backend(folder):
     spin = "SET statement_timeout = '40s'; DO $$ BEGIN LOOP END LOOP; END $$"
@@ -271,8 +277,9 @@ def without_capability(number):
 @root_only
 def test_root_under_a_private_home_with_a_container_s_capabilities(home):
     with parent_process(home / "ledger", without_capability(CAP_DAC_READ_SEARCH), cwd=home) as parent:
-        (pid,) = ask(parent.stdout.readline().strip(), "SELECT pg_backend_pid()")
-        assert home in Path(f"/proc/{pid}/exe").resolve().parents
+        query = "SELECT pg_backend_pid(), setting FROM pg_config WHERE name = 'BINDIR'"
+        pid, binaries = ask(parent.stdout.readline().strip(), query)
+        assert home in Path(binaries).parents
         assert int(process_field(pid, "Uid")) == pwd.getpwnam("nobody").pw_uid
         assert int(process_field(pid, "CapPrm"), 16).bit_count() == 1
         parent.communicate(timeout=20)

@@ -46,6 +46,7 @@ _SETTINGS = {
 # Written to postgresql.conf, where an operator may change them.
 _TUNING = {
     "shared_buffers": "128MB",
+    # A bulk COPY is slower with the default 4 MB, and no faster with 64 MB.
     "wal_buffers": "16MB",
     "max_wal_size": "2GB",
     # Keeps every segment inside the private folder, and out of a container's small /dev/shm.
@@ -220,7 +221,7 @@ class _Launch:
         self._log = cluster.data.parent / "postgres.log"
         environment = {name: value for name, value in os.environ.items() if not name.startswith("PG")}
         with _vacated(cluster.data.parent) as lock, self._log.open("ab") as log:
-            _discard_stale_pid_file(cluster.data)
+            _discard_stale_pid_files(cluster)
             self._log_start = log.tell()
             guard = [sys.executable, "-I", "-S", str(Path(__file__).with_name("embedded_guard.py"))]
             guard += [str(os.getpid()), str(lock.fileno()), str(cluster.sockets.parent)]
@@ -267,10 +268,12 @@ def _pid_file(data: Path) -> list[str]:
         return []
 
 
-def _discard_stale_pid_file(data: Path) -> None:
-    """PostgreSQL takes a zombie or a reused id for a live server. One started by hand keeps its file."""
-    if any(_SCRATCH_PREFIX in sockets for sockets in _pid_file(data)[4:5]):
-        (data / "postmaster.pid").unlink()
+def _discard_stale_pid_files(cluster: Cluster) -> None:
+    """PostgreSQL balks at one that is empty or names a reused id. A server started by hand keeps its own."""
+    lines = _pid_file(cluster.data)
+    if not lines or any(_SCRATCH_PREFIX in sockets for sockets in lines[4:5]):
+        (cluster.data / "postmaster.pid").unlink(missing_ok=True)
+    (cluster.sockets / f".s.PGSQL.{_PORT}.lock").unlink(missing_ok=True)
 
 
 def _start(cluster: Cluster, stopping: threading.Event) -> _Launch:
