@@ -1,0 +1,51 @@
+"""RFC 8785 canonical JSON, extended so that large integers and large floats both round-trip.
+
+The RFC has only doubles and writes those from 2^53 to 1e21 without a point. So a bare integer beyond
+2^53 is always a float here, and a true integer of that size is written as `{"$int": "digits"}`.
+"""
+
+import json
+import re
+from typing import Any
+
+import rfc8785
+
+INTEGER_TAG = "$int"
+_SAFE = 2**53 - 1
+_NOT_PLAIN = re.compile(rb'[:,\[]-?\d{16}|"\$int"')
+
+
+def dumps(value: Any) -> bytes:
+    """The canonical bytes of a JSON value."""
+    try:
+        return rfc8785.dumps(value)
+    except rfc8785.IntegerDomainError:
+        return rfc8785.dumps(_tag(value))
+
+
+def loads(data: bytes) -> Any:
+    """The inverse of `dumps`."""
+    return json.loads(data, parse_int=_number, object_hook=_untag)
+
+
+def is_plain(data: bytes) -> bool:
+    """Whether any JSON parser reads this object as `loads` does."""
+    return _NOT_PLAIN.search(data) is None
+
+
+def _tag(value: Any) -> Any:
+    if isinstance(value, dict):
+        return {name: _tag(item) for name, item in value.items()}
+    if isinstance(value, list | tuple):
+        return [_tag(item) for item in value]
+    if isinstance(value, int) and abs(value) > _SAFE:
+        return {INTEGER_TAG: str(value)}
+    return value
+
+
+def _untag(value: dict[str, Any]) -> Any:
+    return int(str(value[INTEGER_TAG])) if value.keys() == {INTEGER_TAG} else value
+
+
+def _number(digits: str) -> int | float:
+    return int(digits) if abs(int(digits)) <= _SAFE else float(digits)

@@ -1,0 +1,273 @@
+"""The kinds of entry, and their bytes. Positions start at 1, and an entry's position is its id."""
+
+import re
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from itertools import pairwise
+from typing import Annotated, Any, Generic, Literal, Self, TypeAlias, TypeVar
+
+from pydantic import Field, TypeAdapter, model_validator
+
+from trialbook.errors import UnknownVersionError, VerificationError
+from trialbook.record import canonical, limits, stamps
+from trialbook.record.fields import Alpha, Count, Days, Key, Model, Name, Position, Sha256, Span, Stamp, Text
+from trialbook.record.protocol import Protocol
+from trialbook.record.series import Series
+from trialbook.record.tree import leaf_hash
+
+FORMAT = 1
+Status: TypeAlias = Literal["started", "completed", "failed", "pruned"]
+Number: TypeAlias = Annotated[float, Field(ge=-limits.MAGNITUDE, le=limits.MAGNITUDE)]
+
+
+class Dataset(Model):
+    kind: Literal["dataset"] = "dataset"
+    name: Name
+
+
+class Link(Model):
+    """Two datasets are the same data, for families and for holdouts."""
+
+    kind: Literal["link"] = "link"
+    dataset: Name
+    to: Name
+    reason: Text
+
+
+class RevisionFacts(Model):
+    content_sha256: Sha256
+    start: Stamp | None = None
+    end: Stamp | None = None
+    as_of: Stamp | None = None
+    source: Text | None = None
+    note: Text | None = None
+
+
+class Revision(RevisionFacts):
+    kind: Literal["revision"] = "revision"
+    dataset: Name
+
+
+class Search(Model):
+    kind: Literal["search"] = "search"
+    name: Name
+    dataset: Name
+    protocol: Protocol
+
+
+class Amendment(Model):
+    """The whole protocol from here on."""
+
+    kind: Literal["amendment"] = "amendment"
+    search: Name
+    reason: Text
+    protocol: Protocol
+
+
+class Summary(Model):
+    """A result without its series, already in excess of the benchmark. Kurtosis is raw: 3 if normal."""
+
+    annual_sharpe: Number | None = None
+    ic: Annotated[float, Field(ge=-1, le=1)] | None = None
+    observations: Annotated[Count, Field(ge=1)]
+    skewness: Number | None = None
+    kurtosis: Annotated[float, Field(ge=1, le=limits.MAGNITUDE)] | None = None
+
+    @model_validator(mode="after")
+    def _one_measure(self) -> Self:
+        if (self.annual_sharpe is None) == (self.ic is None):
+            raise ValueError("a summary has either annual_sharpe or ic")
+        return self
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Trial:
+    """One step of an attempt: its start, its end, or its series over later dates."""
+
+    kind: Literal["trial"]
+    search: str
+    key: str
+    attempt: int
+    status: Status
+    params: dict[str, Any] = field(default_factory=dict)
+    revision: int | None = None
+    series: Series | None = None
+    summary: Summary | None = None
+    score: float | None = None
+    span: Span | None = None
+    parents: tuple[str, ...] = ()
+    baseline: bool = False
+    backfilled: bool = False
+    code_version: str | None = None
+    error: str | None = None
+    claimed_time: str | None = None
+    claimed_author: str | None = None
+
+    @property
+    def has_result(self) -> bool:
+        return self.series is not None or self.summary is not None or self.score is not None
+
+    @property
+    def ranges(self) -> list[tuple[str, str]]:
+        """The dates that it is known to have touched."""
+        return [(it.start, it.end) for it in (self.series, self.span) if it and it.start and it.end]
+
+
+class Retraction(Model):
+    """Bars one attempt from winning, or with no `attempt` every attempt under the key."""
+
+    kind: Literal["retraction"] = "retraction"
+    search: Name
+    key: Key
+    attempt: Position | None = None
+    reason: Text
+
+    def covers(self, key: str, attempt: int) -> bool:
+        return key == self.key and self.attempt in (None, attempt)
+
+
+class Note(Model):
+    kind: Literal["note"] = "note"
+    search: Name
+    key: Key | None = None
+    text: Text
+
+
+class Manual(Model):
+    """A winner named by a person."""
+
+    key: Key
+    attempt: Position | None = None
+    reason: Text
+    code_sha256: Sha256
+
+
+class Pick(Model):
+    key: Key
+    attempt: Position
+    revision: Position | None = None
+
+
+class Selection(Model):
+    """The report at position `at`, and the trials that it chose, best first."""
+
+    kind: Literal["selection"] = "selection"
+    search: Name
+    at: Position
+    manual: Manual | None = None
+    selected: list[Pick]
+    report: dict[str, Any]
+
+
+class Seal(Span):
+    name: Name
+    dataset: Name
+    embargo_days: Days = 0
+    alpha: Alpha = 0.05
+    min_coverage: float = Field(default=0.95, ge=0.5, le=1)
+    viewers: list[Name] | None = Field(default=None, description="Names of the keys that may look.")
+    interim_looks: list[Stamp] = Field(default=[], max_length=100, description="End dates of planned looks.")
+
+    @model_validator(mode="after")
+    def _planned_in_order(self) -> Self:
+        ends = [self.first - 1, *map(stamps.last, self.interim_looks), self.last]
+        if any(earlier >= later for earlier, later in pairwise(ends)):
+            raise ValueError("interim_looks must ascend, between start and end")
+        return self
+
+    @property
+    def looks(self) -> list[Span]:
+        """The range of each planned look."""
+        return [Span(start=self.start, end=end) for end in (*self.interim_looks, self.end)]
+
+
+class Holdout(Seal):
+    kind: Literal["holdout"] = "holdout"
+
+
+class Deposit(Model):
+    """Sealed data is kept beside the log, which holds only its hash."""
+
+    kind: Literal["deposit"] = "deposit"
+    holdout: Name
+    sha256: Sha256
+    size: Count
+
+
+class Exposure(Model):
+    """A look for a selection, or with a `reason` instead, one declared after the fact."""
+
+    kind: Literal["exposure"] = "exposure"
+    holdout: Name
+    selection: Position | None = None
+    look: Position = 1
+    reason: Text | None = None
+
+
+class Outcome(Model):
+    """The results of one look, one series for each selected trial in order, and their test."""
+
+    kind: Literal["outcome"] = "outcome"
+    exposure: Position
+    series: list[Series]
+    benchmark: Series | None = None
+    test: dict[str, Any]
+
+
+Body: TypeAlias = (
+    Trial | Dataset | Link | Revision | Search | Amendment | Retraction | Note | Selection | Holdout | Deposit
+    | Exposure | Outcome
+)  # fmt: skip
+B_co = TypeVar("B_co", covariant=True)
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Entry(Generic[B_co]):
+    format: Literal[1] = 1
+    position: int
+    time: str
+    author: str
+    idempotency_key: str | None = None
+    body: B_co
+
+
+_TRIAL = TypeAdapter(Trial)
+_ENTRY: TypeAdapter[Entry[Body]] = TypeAdapter(Entry[Annotated[Body, Field(discriminator="kind")]])
+
+
+def body_bytes(body: Body) -> bytes:
+    if isinstance(body, Trial):
+        return canonical.dumps(_TRIAL.dump_python(body, mode="json", exclude_defaults=True))
+    return canonical.dumps(body.model_dump(mode="json"))
+
+
+def envelope(author: str, time: str, idempotency_key: str | None) -> Callable[[bytes, int], bytes]:
+    """A function from a canonical body, made before the log is locked, and a position to a canonical entry."""
+    key = b',"idempotency_key":' + canonical.dumps(idempotency_key) if idempotency_key else b""
+    before = b'{"author":%b,"body":' % canonical.dumps(author)
+    between, after = b',"format":%d%b,"position":' % (FORMAT, key), b',"time":%b}' % canonical.dumps(time)
+    return lambda body, position: b"%b%b%b%d%b" % (before, body, between, position, after)
+
+
+def parse(data: bytes, position: int) -> Entry[Body]:
+    """The entry that belongs at `position`."""
+    try:
+        plain = canonical.is_plain(data)
+        entry = _ENTRY.validate_json(data) if plain else _ENTRY.validate_python(canonical.loads(data))
+    except (ValueError, RecursionError):
+        version = re.search(rb',"format":(\d+),(?:"idempotency_key":".*",)?"position":\d+,"time":"[^"]*"}$', data)
+        if version and int(version[1]) > FORMAT:
+            raise UnknownVersionError(
+                f"Entry {position} has format {int(version[1])}, which this release lacks. Upgrade trialbook."
+            ) from None
+        raise VerificationError(f"Entry {position} is not a well-formed entry.") from None
+    if entry.position != position:
+        raise VerificationError(f"Entry {entry.position} stands where entry {position} belongs.")
+    return entry
+
+
+def parse_checked(data: bytes, leaf: bytes, position: int) -> Entry[Body]:
+    """The same for an entry that was stored beside its leaf hash."""
+    if leaf_hash(data) != leaf:
+        raise VerificationError(f"Entry {position} was changed: its bytes do not have its leaf hash.")
+    return parse(data, position)

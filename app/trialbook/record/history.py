@@ -1,0 +1,242 @@
+"""The fold from entries to a history.
+
+A history only grows, and everything in it carries its position. So one history answers for every past
+position, and a reader that stops at its own position is safe beside a writer.
+"""
+
+import difflib
+from array import array
+from bisect import bisect_right
+from collections import deque
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any, TypeVar, cast
+
+from trialbook.errors import NotFoundError, VerificationError
+from trialbook.record import entries as kinds
+from trialbook.record.entries import Body, Entry
+from trialbook.record.protocol import Protocol
+from trialbook.record.series import Series
+
+B = TypeVar("B")
+
+
+def upto(entries: Sequence[Entry[B]], position: int) -> Sequence[Entry[B]]:
+    return entries[: count_upto(entries, position)]
+
+
+def count_upto(entries: Sequence[Entry[B]], position: int) -> int:
+    return bisect_right(entries, position, key=lambda entry: entry.position)
+
+
+def unknown(kind: str, name: str, names: Iterable[str]) -> str:
+    """A sentence saying that nothing has this name, with near matches."""
+    near = difflib.get_close_matches(name, list(names)[:10_000], cutoff=0.5)
+    return f"There is no {kind} {name!r}." + (f" Did you mean {' or '.join(map(repr, near))}?" if near else "")
+
+
+def find(kind: str, name: str, records: Mapping[str, B]) -> B:
+    if name not in records:
+        raise NotFoundError(unknown(kind, name, records), kind)
+    return records[name]
+
+
+@dataclass(frozen=True)
+class Edge:
+    """Why two datasets are in one family, and since when."""
+
+    position: int
+    to: str
+    reason: str
+
+
+@dataclass(eq=False)
+class SearchLog:
+    """One search's entries. `attempts[n]` is how many attempts its first n trial entries hold."""
+
+    opening: Entry[kinds.Search]
+    seed: int
+    amendments: list[Entry[kinds.Amendment]] = field(default_factory=list)
+    trials: list[Entry[kinds.Trial]] = field(default_factory=list)
+    by_key: dict[str, list[Entry[kinds.Trial]]] = field(default_factory=dict)
+    attempts: "array[int]" = field(default_factory=lambda: array("q", [0]))
+    retractions: list[Entry[kinds.Retraction]] = field(default_factory=list)
+    notes: list[Entry[kinds.Note]] = field(default_factory=list)
+    selections: list[Entry[kinds.Selection]] = field(default_factory=list)
+
+    @property
+    def name(self) -> str:
+        return self.opening.body.name
+
+    @property
+    def dataset(self) -> str:
+        return self.opening.body.dataset
+
+    def protocols(self, position: int) -> list[Entry[kinds.Search | kinds.Amendment]]:
+        return [self.opening, *upto(self.amendments, position)]
+
+    def protocol(self, position: int) -> Protocol:
+        return self.protocols(position)[-1].body.protocol
+
+    def series(self, key: str, attempt: int, position: int) -> tuple[Series, ...]:
+        """An attempt's series and its extensions."""
+        steps = (entry.body for entry in upto(self.by_key[key], position))
+        return tuple(step.series for step in steps if step.series and step.attempt == attempt)
+
+    def changed(self, position: int) -> int:
+        """The last position at which its protocol or trials changed."""
+        logs: list[Sequence[Entry[Any]]] = [[self.opening], self.amendments, self.trials, self.retractions]
+        return max(log[count - 1].position for log in logs if (count := count_upto(log, position)))
+
+
+@dataclass(eq=False)
+class HoldoutLog:
+    sealing: Entry[kinds.Holdout]
+    deposit: Entry[kinds.Deposit] | None = None
+    exposures: list[Entry[kinds.Exposure]] = field(default_factory=list)
+
+
+@dataclass(eq=False)
+class DatasetLog:
+    opening: Entry[kinds.Dataset]
+    revisions: list[Entry[kinds.Revision]] = field(default_factory=list)
+    searches: list[SearchLog] = field(default_factory=list)
+    holdouts: list[HoldoutLog] = field(default_factory=list)
+    edges: dict[str, Edge] = field(default_factory=dict)
+
+
+class History:
+    """One project's entries, indexed."""
+
+    def __init__(self) -> None:
+        self.entries: list[Entry[Body]] = []
+        self.datasets: dict[str, DatasetLog] = {}
+        self.searches: dict[str, SearchLog] = {}
+        self.holdouts: dict[str, HoldoutLog] = {}
+        self.outcomes: dict[int, Entry[kinds.Outcome]] = {}
+        self.idempotent: dict[str, Entry[Body]] = {}
+        self.blobs: dict[str, int] = {}
+        self._holders: dict[str, str] = {}
+
+    @property
+    def size(self) -> int:
+        return len(self.entries)
+
+    def has(self, kind: type, position: int) -> bool:
+        return 0 < position <= self.size and isinstance(self.entries[position - 1].body, kind)
+
+    def get(self, kind: type[B], position: int) -> Entry[B]:
+        if not self.has(kind, position):
+            raise NotFoundError(f"There is no {kind.__name__.lower()} {position}.", kind.__name__.lower())
+        return cast(Entry[B], self.entries[position - 1])
+
+    def linked(self, dataset: str, position: int) -> dict[str, Edge | None]:
+        """The datasets that are the same data at `position`, each with the edge that reached it."""
+        found: dict[str, Edge | None] = {dataset: None}
+        queue = deque([dataset])
+        while queue:
+            for edge in list(self.datasets[queue.popleft()].edges.values()):
+                if edge.position <= position and edge.to not in found:
+                    found[edge.to] = edge
+                    queue.append(edge.to)
+        return found
+
+    def family(self, dataset: str, position: int) -> list[SearchLog]:
+        """The searches on the same data, in the order that they opened."""
+        searches = (log for name in self.linked(dataset, position) for log in self.datasets[name].searches)
+        opened = (log for log in searches if log.opening.position <= position)
+        return sorted(opened, key=lambda log: log.opening.position)
+
+    def sealed(self, dataset: str, position: int) -> list[HoldoutLog]:
+        """The holdouts on the same data, in the order that they were sealed."""
+        holdouts = (log for name in self.linked(dataset, position) for log in self.datasets[name].holdouts)
+        sealed = (log for log in holdouts if log.sealing.position <= position)
+        return sorted(sealed, key=lambda log: log.sealing.position)
+
+    def add(self, entry: Entry[Body], leaf: bytes) -> None:
+        """Fold in the next entry, whose leaf hash is `leaf`."""
+        try:
+            self._index(entry, leaf)
+        except (KeyError, NotFoundError):
+            raise VerificationError(f"Entry {entry.position} names something that no earlier entry made.") from None
+        for series in series_of(entry.body):
+            self.blobs.setdefault(series.calendar, entry.position)
+            self.blobs.setdefault(series.values, entry.position)
+        if entry.idempotency_key:
+            self.idempotent[entry.idempotency_key] = entry
+        self.entries.append(entry)
+
+    def _index(self, entry: Entry[Any], leaf: bytes) -> None:
+        match body := entry.body:
+            case kinds.Trial():
+                self._add_trial(entry)
+            case kinds.Dataset():
+                self.datasets[body.name] = DatasetLog(entry)
+            case kinds.Link():
+                self._link(entry, body.dataset, body.to, "a declared link")
+            case kinds.Revision():
+                self.datasets[body.dataset].revisions.append(entry)
+                self._hold(entry, body.dataset, "revision " + body.content_sha256, "an equal content hash")
+            case kinds.Search():
+                log = SearchLog(entry, seed=int.from_bytes(leaf[:6]))
+                self._link_protocol(entry, log)
+                self.datasets[body.dataset].searches.append(log)
+                self.searches[body.name] = log
+            case kinds.Amendment():
+                self._link_protocol(entry, self.searches[body.search])
+                self.searches[body.search].amendments.append(entry)
+            case kinds.Retraction():
+                self.searches[body.search].retractions.append(entry)
+            case kinds.Note():
+                self.searches[body.search].notes.append(entry)
+            case kinds.Selection():
+                self.searches[body.search].selections.append(entry)
+            case kinds.Holdout():
+                self.holdouts[body.name] = HoldoutLog(entry)
+                self.datasets[body.dataset].holdouts.append(self.holdouts[body.name])
+            case kinds.Deposit():
+                self.holdouts[body.holdout].deposit = entry
+            case kinds.Exposure():
+                self.holdouts[body.holdout].exposures.append(entry)
+            case kinds.Outcome():
+                self.outcomes[self.get(kinds.Exposure, body.exposure).position] = entry
+
+    def _add_trial(self, entry: Entry[kinds.Trial]) -> None:
+        trial, log = entry.body, self.searches[entry.body.search]
+        if not trial.baseline:
+            if trial.series and not trial.series.constant:
+                self._hold(entry, log.dataset, trial.series.values, "an identical series")
+            self._link_revision(entry, log, trial.revision)
+        steps = log.by_key.setdefault(trial.key, [])
+        log.attempts.append(log.attempts[-1] + all(step.body.attempt != trial.attempt for step in steps))
+        log.trials.append(entry)
+        steps.append(entry)
+
+    def _link_protocol(self, entry: Entry[kinds.Search | kinds.Amendment], log: SearchLog) -> None:
+        self._link_revision(entry, log, entry.body.protocol.revision)
+        for parent in entry.body.protocol.parents:
+            self._link(entry, log.dataset, self.searches[parent].dataset, "a parent search")
+
+    def _link_revision(self, entry: Entry[Body], log: SearchLog, revision: int | None) -> None:
+        if revision:
+            self._link(entry, log.dataset, self.get(kinds.Revision, revision).body.dataset, "a shared revision")
+
+    def _hold(self, entry: Entry[Body], dataset: str, content: str, reason: str) -> None:
+        self._link(entry, dataset, self._holders.setdefault(content, dataset), reason)
+
+    def _link(self, entry: Entry[Body], one: str, other: str, reason: str) -> None:
+        if one != other and other not in self.datasets[one].edges:
+            self.datasets[other].edges[one] = Edge(entry.position, one, reason)
+            self.datasets[one].edges[other] = Edge(entry.position, other, reason)
+
+
+def series_of(body: Body) -> list[Series]:
+    """The series that an entry names."""
+    match body:
+        case kinds.Trial(series=Series() as series):
+            return [series]
+        case kinds.Search() | kinds.Amendment() if body.protocol.benchmark and body.protocol.benchmark.series:
+            return [body.protocol.benchmark.series]
+        case kinds.Outcome():
+            return [*body.series, *([body.benchmark] if body.benchmark else [])]
+    return []
