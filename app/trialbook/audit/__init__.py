@@ -1,0 +1,1 @@
+"""Bundles, verification and replay. No database and no network."""

@@ -1,0 +1,79 @@
+"""Writing a bundle: every entry up to a checkpoint, and the series that its scope needs."""
+
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from typing import TypeVar
+
+from trialbook.record import canonical
+from trialbook.record.checkpoints import Checkpoint
+from trialbook.record.entries import Body, Entry
+from trialbook.record.history import History, SearchLog, series_of, upto
+from trialbook.record.notes import Signer
+from trialbook.record.series import Blob
+
+T = TypeVar("T")
+MAGIC = b"trialbook bundle "
+VERSION = 1
+END = b"end\n"
+_CHUNK = 4 * 2**20
+
+
+def scope_text(checkpoint: Checkpoint, search: str | None) -> str:
+    """Signed beside the checkpoint, or else series could be dropped by claiming a narrower scope."""
+    return f"trialbook bundle scope\n{checkpoint.text()}{canonical.dumps(search).decode()}\n"
+
+
+def in_scope(history: History, size: int, search: str | None) -> list[SearchLog]:
+    """A search's family, or every search."""
+    if search is not None:
+        return history.family(history.searches[search].dataset, size)
+    return [log for log in list(history.searches.values()) if log.opening.position <= size]
+
+
+def needed(history: History, size: int, search: str | None) -> dict[str, tuple[int, int]]:
+    """Each hash that the bundle holds, in order, with its length and the first entry in scope to name it."""
+    entries: list[Entry[Body]] = []
+    for log in (logs := in_scope(history, size, search)):
+        entries += [*log.protocols(size), *upto(log.trials, size)]
+    for holdout in {holdout for dataset in {log.dataset for log in logs} for holdout in history.sealed(dataset, size)}:
+        outcomes = (history.outcomes.get(look.position) for look in holdout.exposures)
+        entries += [outcome for outcome in outcomes if outcome and outcome.position <= size]
+    hashes: dict[str, tuple[int, int]] = {}
+    for entry in sorted(entries, key=lambda entry: entry.position):
+        for series in series_of(entry.body):
+            for digest in (series.calendar, series.values):
+                hashes.setdefault(digest, (8 * series.observations, entry.position))
+    return hashes
+
+
+def write(
+    history: History,
+    checkpoint: Checkpoint,
+    signer: Signer,
+    search: str | None,
+    rows: Iterable[tuple[int, bytes, bytes]],
+    stored: Callable[[Sequence[str]], Sequence[Blob | None]],
+) -> Iterator[bytes]:
+    """The bundle in chunks. What the store holds goes in unchecked, so that the auditor sees any damage."""
+    notes = (signer.sign(text).encode() for text in (checkpoint.text(), scope_text(checkpoint, search)))
+    yield b"%b%d\n" % (MAGIC, VERSION) + b"".join(b"note %d\n%b" % (len(note), note) for note in notes)
+    lines = (b"%b %b\n" % (leaf.hex().encode(), data) for _, leaf, data in rows)
+    yield from map(b"".join, _batches((line, len(line)) for line in lines))
+    for hashes in _batches((it, length) for it, (length, _) in needed(history, checkpoint.size, search).items()):
+        pairs = zip(hashes, stored(hashes), strict=True)
+        yield b"".join(part for digest, data in pairs if data for part in (heading(digest, len(data)), data))
+    yield END
+
+
+def heading(digest: str, length: int) -> bytes:
+    return b"series %b %d\n" % (digest.encode(), length)
+
+
+def _batches(sized: Iterable[tuple[T, int]]) -> Iterator[list[T]]:
+    batch, total = [], 0
+    for item, size in sized:
+        batch.append(item)
+        if (total := total + size) >= _CHUNK:
+            yield batch
+            batch, total = [], 0
+    if batch:
+        yield batch
