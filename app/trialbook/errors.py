@@ -83,6 +83,12 @@ class UnreachableError(TrialbookError):
     status = 503
 
 
+class SealedError(TrialbookError):
+    """The client will not start a trial that could touch a holdout."""
+
+    code = "sealed"
+
+
 class SetupError(TrialbookError):
     """The service cannot start with this data folder, database, key or port."""
 

@@ -1,0 +1,56 @@
+"""Where trialbook keeps its files, and writing one so that a crash leaves the old one or the new."""
+
+import os
+import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import BinaryIO
+
+import platformdirs
+
+ADMIN_KEY = "admin.key"
+ADDRESS = "url"
+DEFAULT_PORT = 8000
+
+
+def data_folder() -> Path:
+    """The server's default folder, where local commands find its key and address."""
+    return Path(os.environ.get("TRIALBOOK_DATA_DIR") or platformdirs.user_data_path("trialbook") / "ledger")
+
+
+def state_folder() -> Path:
+    """The client's checkpoints and outbox."""
+    return Path(os.environ.get("TRIALBOOK_STATE_DIR") or platformdirs.user_state_path("trialbook") / "client")
+
+
+@contextmanager
+def replacing(path: Path, durable: bool = True) -> Iterator[BinaryIO]:
+    """A file, readable by its owner alone, that takes the place of `path` when the block ends well."""
+    descriptor, temporary = tempfile.mkstemp(prefix=".partial-", dir=path.parent)
+    try:
+        with open(descriptor, "wb") as file:
+            yield file
+            if durable:
+                file.flush()
+                os.fsync(descriptor)
+        os.replace(temporary, path)
+    except BaseException:
+        os.unlink(temporary)
+        raise
+    if durable:
+        sync_folder(path.parent)
+
+
+def write(path: Path, text: str, durable: bool = True) -> None:
+    with replacing(path, durable) as file:
+        file.write(text.encode())
+
+
+def sync_folder(folder: Path) -> None:
+    if os.name == "posix":
+        descriptor = os.open(folder, os.O_RDONLY)
+        try:
+            os.fsync(descriptor)
+        finally:
+            os.close(descriptor)

@@ -1,0 +1,88 @@
+"""Holdouts, deposits, exposures and their results."""
+
+from functools import partial
+from typing import Annotated, Any
+
+from fastapi import APIRouter, Body, Request, Response
+from fastapi.concurrency import run_in_threadpool
+
+from trialbook.analysis import confirmation, exposures
+from trialbook.analysis.models import Confirmation, Exposure, HoldoutStatus, Recorded
+from trialbook.errors import ForbiddenError, NotFoundError
+from trialbook.record import entries, limits
+from trialbook.record.history import find
+from trialbook.record.posts import ExposurePost, OutcomePost, SealPost
+from trialbook.record.series import checked
+from trialbook.server.api.access import Guarded, Reader, Researcher, Steward, creates, read_body, recorded
+from trialbook.server.writes import holdouts
+
+router = APIRouter(route_class=Guarded, tags=["holdouts"])
+_EXAMPLE = {"name": "last-three-years", "dataset": "sp500", "start": "2016-01-01", "end": "2018-12-31"}
+BINARY: dict[str, Any] = {"content": {"application/octet-stream": {"schema": {"type": "string", "format": "binary"}}}}
+
+
+@router.post("/holdouts", responses=creates(HoldoutStatus))
+def seal(session: Steward, post: Annotated[SealPost, Body(examples=[_EXAMPLE])], response: Response) -> HoldoutStatus:
+    """Seal past or future dates of a dataset. `exposed` says whether something has touched them already."""
+    state = session.record(response, partial(holdouts.seal, post)).state
+    return exposures.status(state.history, state.history.holdouts[post.name], state.size)
+
+
+@router.get("/holdouts")
+def list_holdouts(session: Reader) -> list[HoldoutStatus]:
+    history, size = session.history, session.state.size
+    return [
+        exposures.status(history, it, size) for it in list(history.holdouts.values()) if it.sealing.position <= size
+    ]
+
+
+@router.get("/holdouts/{name}")
+def read_holdout(session: Reader, name: str) -> HoldoutStatus:
+    return exposures.status(session.history, find("holdout", name, session.history.holdouts), session.state.size)
+
+
+@router.put("/holdouts/{name}/data", responses=creates(Recorded), openapi_extra={"requestBody": BINARY})
+async def deposit(session: Steward, name: str, request: Request, response: Response) -> Recorded:
+    """Deposit the sealed data, in any format. Only a look releases it."""
+    data = await read_body(request, limits.DEPOSIT_BYTES)
+    return recorded(await run_in_threadpool(session.record, response, partial(holdouts.deposit, name, data)))
+
+
+@router.post("/holdouts/{name}/exposures", responses=creates(Exposure))
+def expose(
+    session: Researcher,
+    name: str,
+    post: Annotated[ExposurePost, Body(examples=[{"selection": 12}])],
+    response: Response,
+) -> Exposure:
+    """Spend a look on a selection, or declare that the range was seen. A retry spends nothing."""
+    state = session.record(response, partial(holdouts.expose, name, post, session.caller.key.name)).state
+    return exposures.describe(state.history, holdouts.exposure_of(name, post, state.history), state.size)
+
+
+@router.get("/exposures/{id}")
+def read_exposure(session: Reader, id: int) -> Exposure:
+    return exposures.describe(session.history, session.history.get(entries.Exposure, id), max(id, session.state.size))
+
+
+@router.get("/exposures/{id}/data", response_class=Response, responses={200: BINARY})
+def release(session: Researcher, id: int) -> Response:
+    """The deposited data, for a look that is on the record."""
+    exposure = session.history.get(entries.Exposure, id).body
+    log = session.history.holdouts[exposure.holdout]
+    holdouts.require_viewer(log.sealing.body, session.caller.key.name)
+    if not exposure.selection:
+        raise ForbiddenError("A declared exposure releases nothing. Record a selection, and look.")
+    if not log.deposit:
+        raise NotFoundError(f"Holdout {exposure.holdout!r} has no deposited data.")
+    digest = log.deposit.body.sha256
+    data = checked(digest, session.project.log.stored([digest], "deposits")[0])
+    return Response(data, media_type="application/octet-stream", headers={"Cache-Control": "no-store"})
+
+
+@router.post("/exposures/{id}/results", responses=creates(Confirmation))
+def conclude(session: Researcher, id: int, post: OutcomePost, response: Response) -> Confirmation:
+    """Test the selected trials on the sealed dates. A look takes one result for each, covering its range."""
+    decide = partial(holdouts.conclude, id, post, session.caller.key.name, session.project.log)
+    state = session.record(response, decide).state
+    return confirmation.of_look(state.history, id, state.size)

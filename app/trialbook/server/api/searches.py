@@ -1,0 +1,68 @@
+"""Searches, and what is added to them: amendments, retractions and notes."""
+
+from functools import partial
+from typing import Annotated
+
+from fastapi import APIRouter, Body, Response
+
+from trialbook.analysis import listings
+from trialbook.analysis.models import Page, Recorded, SearchDetail, SearchInfo
+from trialbook.record.posts import AmendmentPost, NotePost, RetractionPost, SearchPost
+from trialbook.server.api.access import At, Guarded, Limit, Offset, Reader, Researcher, creates, recorded
+from trialbook.server.judgements import search_at
+from trialbook.server.writes import searches
+
+router = APIRouter(prefix="/searches", route_class=Guarded, tags=["searches"])
+_EXAMPLE = {
+    "name": "ma-cross",
+    "dataset": "sp500",
+    "periods_per_year": 252,
+    "space": {"grid": {"fast": [5, 10, 20], "slow": [50, 100, 200]}},
+}
+
+
+@router.post("", responses=creates(SearchDetail))
+def open_search(
+    session: Researcher, post: Annotated[SearchPost, Body(examples=[_EXAMPLE])], response: Response
+) -> SearchDetail:
+    """Freeze a protocol. The same again returns the search; another gets 409 with the fields that differ."""
+    state = session.record(response, partial(searches.open_search, post)).state
+    return listings.search_detail(state.history, state.history.searches[post.name], state.size)
+
+
+@router.get("")
+def list_searches(session: Reader, position: At = None, offset: Offset = 0, limit: Limit = 100) -> Page[SearchInfo]:
+    """The most recently active first."""
+    history, at = session.history, session.state.position(position)
+    return listings.page(
+        listings.searches(history, at), lambda it: listings.search_info(history, it, at), at, offset, limit
+    )
+
+
+@router.get("/{name}")
+def read_search(session: Reader, name: str, position: At = None) -> SearchDetail:
+    at = session.state.position(position)
+    return listings.search_detail(session.history, search_at(session.state, name, at), at)
+
+
+@router.post("/{name}/amendments", responses=creates(Recorded))
+def amend(
+    session: Researcher,
+    name: str,
+    post: Annotated[AmendmentPost, Body(examples=[{"reason": "stricter", "changes": {"alpha": 0.01}}])],
+    response: Response,
+) -> Recorded:
+    """Change the protocol from here on. After a result, that opens the family."""
+    return recorded(session.record(response, partial(searches.amend, name, post)))
+
+
+@router.post("/{name}/retractions", responses=creates(Recorded))
+def retract(session: Researcher, name: str, post: RetractionPost, response: Response) -> Recorded:
+    """Bar a trial from winning. It still counts."""
+    return recorded(session.record(response, partial(searches.retract, name, post)))
+
+
+@router.post("/{name}/notes", responses=creates(Recorded))
+def note(session: Researcher, name: str, post: NotePost, response: Response) -> Recorded:
+    """Put a remark on the record, about the search or one of its trials."""
+    return recorded(session.record(response, partial(searches.note, name, post)))

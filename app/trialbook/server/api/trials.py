@@ -1,0 +1,84 @@
+"""Posting trials, as JSON or Arrow, and reading one's series back."""
+
+from typing import Annotated
+
+from fastapi import APIRouter, Query, Request, Response
+from fastapi.concurrency import run_in_threadpool
+from pydantic import ValidationError
+
+from trialbook.analysis import exposures
+from trialbook.analysis.listings import trial_series
+from trialbook.analysis.models import RecordedTrials, TrialSeries
+from trialbook.record import arrow, limits
+from trialbook.record.history import upto
+from trialbook.record.posts import Posted, TrialsPost
+from trialbook.server.api.access import Guarded, Reader, Researcher, Session, creates, parse_json, read_body
+from trialbook.server.api.problems import invalid
+from trialbook.server.writes.trials import Recording
+
+router = APIRouter(route_class=Guarded, tags=["trials"])
+_EXAMPLE = {
+    "dates": ["2024-01-02", "2024-01-03", "2024-01-04"],
+    "trials": [
+        {"key": "5/50", "params": {"fast": 5, "slow": 50}, "values": [0.004, None, -0.002]},
+        {
+            "key": "10/50",
+            "params": {"fast": 10, "slow": 50},
+            "summary": {"annual_sharpe": 0.4, "observations": 2520},
+        },
+        {"key": "20/50", "params": {"fast": 20, "slow": 50}, "status": "failed", "error": "out of memory"},
+    ],
+}
+_BODY = {
+    "required": True,
+    "content": {
+        "application/json": {"schema": {"$ref": "#/components/schemas/TrialsPost"}, "example": _EXAMPLE},
+        arrow.MEDIA_TYPE: {"schema": {"type": "string", "format": "binary"}},
+    },
+}
+
+
+@router.post("/searches/{name}/trials", responses=creates(RecordedTrials), openapi_extra={"requestBody": _BODY})
+async def post_trials(
+    session: Researcher,
+    name: str,
+    request: Request,
+    response: Response,
+    next_attempt: Annotated[bool, Query(description="Record other content as a new attempt, not 409.")] = False,
+) -> RecordedTrials:
+    """Record trials, all or nothing. Posting the same again changes nothing."""
+    is_arrow = request.headers.get("content-type", "").startswith("application/vnd.apache.arrow")
+    body = await read_body(request, limits.ARROW_BYTES if is_arrow else limits.JSON_BYTES)
+    decode = arrow.decode if is_arrow else _from_json
+    return await run_in_threadpool(lambda: _record(session, Recording(name, decode(body), next_attempt), response))
+
+
+def _from_json(body: bytes) -> list[Posted]:
+    parsed = parse_json(body)
+    try:
+        return TrialsPost.model_validate(parsed).checked()
+    except ValidationError as error:
+        raise invalid(error.errors()[0], parsed) from None
+
+
+def _record(session: Session, recording: Recording, response: Response) -> RecordedTrials:
+    written = session.record(response, recording.decide)
+    history, size = written.state.history, written.state.size
+    log = history.searches[recording.search]
+    sealed = [holdout.sealing.body for holdout in history.sealed(log.dataset, size)]
+    # From the log and not from the request, so that a retry names the same leaks.
+    posted = dict.fromkeys((trial.key, trial.attempt) for trial in recording.recorded if sealed)
+    steps = [it for key, attempt in posted for it in upto(log.by_key[key], size) if it.body.attempt == attempt]
+    return RecordedTrials(
+        position=size,
+        added=len(written.entries),
+        attempts=[trial.attempt for trial in recording.recorded],
+        leaks=[leak for holdout in sealed for leak in exposures.leaks(holdout, steps)],
+        sealed=[holdout.name for holdout in sealed],
+    )
+
+
+@router.get("/trials/{id}/series")
+def read_series(session: Reader, id: int) -> TrialSeries:
+    """An attempt's series as it was posted, with its extensions."""
+    return trial_series(session.history, id, session.state.size, session.project.log)

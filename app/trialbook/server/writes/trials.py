@@ -1,0 +1,149 @@
+"""Trials: new attempts, their ends, extensions over later dates, and reruns that change nothing."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+
+from trialbook.errors import ConflictError, InvalidError
+from trialbook.record import stamps
+from trialbook.record.entries import Trial
+from trialbook.record.fields import identity
+from trialbook.record.history import History, SearchLog, find, unknown
+from trialbook.record.posts import Posted, blame
+from trialbook.record.protocol import Protocol
+from trialbook.record.series import Observations
+from trialbook.server.project import Plan
+from trialbook.server.writes.datasets import revision_id
+
+# Who ran a trial, when and with which commit is not content: the same result again is a reproduction.
+_CONTENT = ("status", "revision", "series", "summary", "score", "span", "parents", "baseline", "error")
+# The trial as recorded, the observations to store with it, and whether it is new to the log.
+_Step = tuple[Trial, Observations | None, bool]
+
+
+@dataclass
+class Recording:
+    """One request's trials. With `next_attempt`, content that would conflict becomes a new attempt."""
+
+    search: str
+    posted: Sequence[Posted]
+    next_attempt: bool = False
+    recorded: list[Trial] = field(default_factory=list)
+
+    def decide(self, history: History) -> Plan:
+        """Also sets `recorded` to each posted trial as the log holds it."""
+        log = find("search", self.search, history.searches)
+        protocol, plan = log.protocol(history.size), Plan()
+        known: dict[str, list[Trial]] = {}
+        self.recorded = []
+        for posted in self.posted:
+            key = posted.facts.key
+            try:
+                _check(posted, log, protocol, known)
+                revision = revision_id(history, log.dataset, posted.facts.revision)
+            except InvalidError as error:
+                raise blame(error, key) from None
+            steps = known.setdefault(key, [entry.body for entry in log.by_key.get(key, ())])
+            trial, observations, is_new = self._place(posted, revision, protocol, steps)
+            self.recorded.append(trial)
+            if is_new:
+                steps.append(trial)
+                plan.bodies.append(trial)
+                plan.blobs.update(observations.blobs() if observations else ())
+        return plan
+
+    def _place(self, posted: Posted, revision: int | None, protocol: Protocol, steps: list[Trial]) -> _Step:
+        attempts = [posted.facts.attempt or 1]
+        if steps and self.next_attempt and not posted.facts.attempt:
+            used = sorted({step.attempt for step in steps}, reverse=True)
+            attempts = [*used, used[0] + 1]
+        outcomes = []
+        for attempt in attempts:
+            earlier = [step for step in steps if step.attempt == attempt]
+            used_revision = revision or (earlier[0].revision if earlier else None) or protocol.revision
+            trial = _trial(self.search, posted, attempt, used_revision, earlier)
+            outcomes.append(_follow(earlier, trial, posted.observations))
+        if possible := [outcome for outcome in outcomes if not isinstance(outcome, str)]:
+            return min(possible, key=lambda step: step[2])
+        raise ConflictError(
+            f"Trial {posted.facts.key!r}, attempt {attempts[0]}, is recorded with other {outcomes[0]}. "
+            f"Nothing is overwritten: post it as attempt {max(step.attempt for step in steps) + 1}.",
+            str(outcomes[0]),
+            posted.facts.key,
+        )
+
+
+def _check(posted: Posted, log: SearchLog, protocol: Protocol, batch: dict[str, list[Trial]]) -> None:
+    facts = posted.facts
+    for parent in facts.parents or ():
+        if parent not in log.by_key and parent not in batch:
+            raise InvalidError(unknown("earlier trial", parent, log.by_key), "parents")
+    if facts.summary and (facts.summary.ic is None) != (protocol.measure == "returns"):
+        wanted = "ic" if protocol.measure == "ic" else "annual_sharpe"
+        raise InvalidError(f"This search measures {protocol.measure}, so a summary gives {wanted}.", "summary")
+    benchmark = protocol.benchmark and protocol.benchmark.series
+    if benchmark and posted.observations and posted.observations.calendar.dated != bool(benchmark.start):
+        raise InvalidError("A series and its search's benchmark must both have dates, or neither.", "dates")
+
+
+def _trial(search: str, posted: Posted, attempt: int, revision: int | None, earlier: list[Trial]) -> Trial:
+    """What a post leaves out, it takes from the attempt's last step."""
+    facts, last = posted.facts, earlier[-1] if earlier else None
+    started = last if last and last.status == "started" else None
+    return Trial(
+        kind="trial",
+        search=search,
+        key=facts.key,
+        attempt=attempt,
+        status=facts.status,
+        params=(last.params if last else {}) if facts.params is None else facts.params,
+        revision=revision,
+        series=posted.observations.series if posted.observations else None,
+        summary=facts.summary,
+        score=facts.score,
+        span=facts.span or (earlier[0].span if earlier and earlier[0].status == "started" else None),
+        parents=tuple(facts.parents or (last.parents if last else ())),
+        baseline=bool(last and last.baseline) if facts.baseline is None else facts.baseline,
+        backfilled=facts.backfilled,
+        code_version=facts.code_version or (started.code_version if started else None),
+        error=facts.error,
+        claimed_time=facts.claimed_time,
+        claimed_author=facts.claimed_author,
+    )
+
+
+def _follow(earlier: list[Trial], trial: Trial, observations: Observations | None) -> _Step | str:
+    """How `trial` continues an attempt, or the field in which it contradicts it."""
+    if not earlier:
+        return trial, observations, True
+    last = earlier[-1]
+    if identity(trial.params) != identity(last.params):
+        return "params"
+    if trial.status == "started":
+        widened = last.status == "started" and trial.span != last.span
+        return (trial, None, True) if widened else (last, None, False)
+    if last.status == "started":
+        return "baseline" if trial.baseline != last.baseline else (trial, observations, True)
+    differing = [[name for name in _CONTENT if getattr(step, name) != getattr(trial, name)] for step in earlier]
+    if [] in differing:
+        return earlier[differing.index([])], None, False
+    if observations and {"series"} <= set(differing[-1]) <= {"series", "revision", "span", "score"}:
+        return _extend(earlier, trial, observations)
+    return differing[-1][0].replace("series", "values")
+
+
+def _extend(earlier: list[Trial], trial: Trial, observations: Observations) -> _Step | str:
+    """A series extends an attempt if it starts after it, or repeats what is recorded and goes on."""
+    parts = [step.series for step in earlier if step.series and step.series.end]
+    if not parts or not observations.calendar.dated:
+        return "values"
+    start, end = int(observations.calendar.times[0]), stamps.EARLIEST - 1
+    for part in parts:
+        previous, end = end, stamps.first(part.end or "")
+        if start <= end:
+            repeated = observations.between(previous + 1, end)
+            if (repeated.series if repeated else None) != part:
+                return "values"
+    if later := observations.between(end + 1, stamps.LATEST):
+        return replace(trial, series=later.series), later, True
+    unchanged = (trial.revision, trial.score) == (earlier[-1].revision, earlier[-1].score)
+    return (earlier[-1], None, False) if unchanged else "revision or score"
