@@ -1,0 +1,32 @@
+"""The `trialbook` command."""
+
+import sys
+
+import typer
+
+from trialbook.cli import auditing, calibrating, deciding, demo, keys, reading, serving
+from trialbook.cli.output import printable
+from trialbook.errors import TrialbookError, UnknownVersionError, VerificationError
+
+_EXIT_CODES: dict[type, int] = {VerificationError: 1, UnknownVersionError: 3}
+
+app = typer.Typer(
+    help="A research-record ledger: every trial on an append-only log, every winner judged against all of them.",
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+    rich_markup_mode=None,
+)
+for module in (serving, demo, reading, deciding, calibrating, auditing):
+    app.add_typer(module.commands)
+app.add_typer(keys.keys, name="keys")
+app.add_typer(keys.projects, name="projects")
+
+
+def main(arguments: list[str] | None = None) -> None:
+    """Exit 1 when a check does not hold, 3 for a record from a later release, and 2 for any other error."""
+    try:
+        app(arguments, prog_name="trialbook")
+    except (TrialbookError, OSError) as error:
+        typer.echo(f"error: {printable(error)}", err=True)
+        sys.exit(_EXIT_CODES.get(type(error), 2))

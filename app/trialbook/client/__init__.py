@@ -1,0 +1,1 @@
+"""What research code imports to talk to a ledger."""

@@ -1,0 +1,167 @@
+"""One project of a ledger."""
+
+import os
+import tempfile
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Any, Self
+
+import httpx
+from pydantic import TypeAdapter
+
+from trialbook.analysis.models import (
+    DatasetInfo,
+    Exposure,
+    HoldoutStatus,
+    LogEntry,
+    Page,
+    RevisionInfo,
+    SearchInfo,
+)
+from trialbook.client import frames, provenance
+from trialbook.client.connection import Connection, OnProgress, path
+from trialbook.client.holdouts import Look
+from trialbook.client.outbox import Outbox
+from trialbook.client.params import jsonable
+from trialbook.client.progress import shown
+from trialbook.client.reports import Selection
+from trialbook.client.search import Search, terms
+from trialbook.client.trials import as_span
+from trialbook.record import stamps
+from trialbook.record.checkpoints import Checkpoint
+
+
+def connect(
+    url: str | None = None,
+    key: str | None = None,
+    project: str | None = None,
+    *,
+    timeout: float = 120.0,
+    transport: httpx.BaseTransport | None = None,
+) -> "Book":
+    """What is not given comes from TRIALBOOK_URL, TRIALBOOK_KEY and TRIALBOOK_PROJECT, or the local ledger."""
+    return Book(Connection.of(url, key, project, timeout=timeout, transport=transport))
+
+
+def _revision(data: Any, facts: Mapping[str, Any]) -> dict[str, Any]:
+    times = frames.row_times(data) if frames.library(data) else None
+    dated = times[times >= stamps.EARLIEST] if times is not None else ()
+    span = {"start": stamps.text(int(min(dated))), "end": stamps.text(int(max(dated)))} if len(dated) else {}
+    return {"content_sha256": provenance.content_hash(data), **span, **jsonable(facts)}
+
+
+class Book:
+    def __init__(self, connection: Connection) -> None:
+        self.connection = connection
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *error: object) -> None:
+        self.connection.close()
+
+    def search(self, name: str, *, data: Any = None, **protocol: Any) -> Search:
+        """Open a search, which takes `dataset`, `periods_per_year` and the protocol's other fields.
+
+        Opening it again with the same protocol, or with its name alone, returns it. `data` is the frame or
+        file that the trials will use: its hash becomes their revision.
+        """
+        search = Search(self.connection, name)
+        dataset = protocol.get("dataset") or (None if protocol else search.details().dataset)
+        if data is not None and dataset:
+            revision = _revision(data, {it: protocol[it] for it in ("new_dataset", "derived_from") if it in protocol})
+            search.deliver(path("datasets", dataset, "revisions"), revision)
+            search.revision = revision["content_sha256"]
+        posted = terms(protocol)
+        search.space = posted.get("space")
+        search.learn(
+            search.deliver("/searches", {"name": name, **posted})
+            if protocol
+            else self.connection.get(path("searches", name))
+        )
+        return search
+
+    def revision(self, dataset: str, data: Any, **facts: Any) -> RevisionInfo:
+        """Record a frame or file as a revision, with `note`, `source`, `as_of`, `new_dataset` or `derived_from`."""
+        return RevisionInfo.model_validate_json(
+            self.connection.post(path("datasets", dataset, "revisions"), _revision(data, facts))
+        )
+
+    def link(self, dataset: str, to: str, reason: str = "the same data") -> None:
+        self.connection.post(path("datasets", dataset, "links"), {"to": to, "reason": reason})
+
+    def seal(self, name: str, *, dataset: str, start: Any, end: Any, **terms: Any) -> HoldoutStatus:
+        """Seal dates, with `embargo_days`, `alpha`, `min_coverage`, `viewers` or `interim_looks`."""
+        body = {"name": name, "dataset": dataset, **jsonable(as_span((start, end))), **jsonable(terms)}
+        return HoldoutStatus.model_validate_json(self.connection.post("/holdouts", body))
+
+    def deposit(self, holdout: str, data: bytes | str | os.PathLike[str]) -> None:
+        content = data if isinstance(data, bytes) else Path(data).read_bytes()
+        self.connection.request("PUT", path("holdouts", holdout, "data"), content=content)
+
+    def look(self, holdout: str, selection: Selection | int, look: int = 1) -> Look:
+        """Spend a look on a selection. Asking again for the same one spends nothing."""
+        self.sync()  # A leak that still waits must come before the look.
+        return Look(self.connection, self._expose(holdout, selection=getattr(selection, "id", selection), look=look))
+
+    def declare_exposure(self, holdout: str, reason: str) -> Exposure:
+        return self._expose(holdout, reason=reason)
+
+    def _expose(self, holdout: str, **body: Any) -> Exposure:
+        return Exposure.model_validate_json(self.connection.post(path("holdouts", holdout, "exposures"), body))
+
+    def selection(self, id: int) -> Selection:
+        return Selection.model_validate_json(self.connection.get(path("selections", id)))
+
+    def searches(self) -> list[SearchInfo]:
+        found: list[SearchInfo] = []
+        position = None
+        while True:
+            page = Page[SearchInfo].model_validate_json(
+                self.connection.get("/searches", offset=len(found), limit=10_000, position=position)
+            )
+            found, position = found + page.items, page.position
+            if len(found) >= page.total:
+                return found
+
+    def datasets(self) -> list[DatasetInfo]:
+        return TypeAdapter(list[DatasetInfo]).validate_json(self.connection.get("/datasets"))
+
+    def holdouts(self) -> list[HoldoutStatus]:
+        return TypeAdapter(list[HoldoutStatus]).validate_json(self.connection.get("/holdouts"))
+
+    def entries(self, after: int = 0, limit: int = 100) -> Page[LogEntry]:
+        return Page[LogEntry].model_validate_json(self.connection.get("/entries", offset=after, limit=limit))
+
+    def checkpoint(self) -> str:
+        """The newest checkpoint as a signed note, checked against the last one seen here."""
+        return self.connection.get("/checkpoint").decode()
+
+    def verifier_key(self) -> str:
+        """The key that this machine has pinned for the ledger."""
+        self.checkpoint()
+        return str(self.connection.witness.verifier)
+
+    def sync(self, retry: bool = False, folder: str | Path | None = None) -> int:
+        """Send every trial that waits, and count them. `folder` is an outbox that another key left."""
+        root = Path(folder) if folder else Outbox.root(self.connection)
+        outboxes = [Outbox(self.connection, it) for it in (root, *sorted(root.glob("*/")))]
+        for outbox in outboxes:
+            if retry:
+                outbox.retry_refused()
+        sent = sum(outbox.drain() or 0 for outbox in outboxes if outbox.waiting())
+        return sent + sum(outbox.flush() for outbox in outboxes)
+
+    def export(self, out: str | Path, search: str | None = None, progress: OnProgress | None = None) -> Path:
+        """Save a bundle: the whole log, with the series of one search's family or of all."""
+        with shown(progress) as report:
+            self.connection.download("/bundle", Path(out), report, search=search)
+        return Path(out)
+
+    def verify(self, keys: Sequence[str] = (), checkpoints: Mapping[str, str] | None = None) -> Checkpoint:
+        """Check the live log from its first entry: with the pinned key, unless `keys` are given."""
+        from trialbook.audit.verify import verify
+
+        with tempfile.TemporaryDirectory() as folder:
+            bundle = self.export(Path(folder) / "live log")
+            return verify(bundle, keys or self.verifier_key(), checkpoints, name=self.connection.url).checkpoint

@@ -1,0 +1,118 @@
+"""pandas, Polars and NumPy input. None of the libraries is imported unless the caller already uses it."""
+
+import datetime
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from trialbook.errors import InvalidError
+from trialbook.record import stamps
+from trialbook.record.series import Calendar, Floats, Times
+
+_DATE_NAMES = ("date", "dates", "time", "timestamp", "datetime")
+
+
+@dataclass(frozen=True)
+class Columns:
+    """`values` is trials x periods. `levels` names the parts of each label, if they are parameters."""
+
+    values: Floats
+    calendar: Calendar | None
+    labels: Sequence[Any] | None = None
+    levels: Sequence[Any] = ()
+
+
+def library(data: Any) -> str:
+    return next(
+        (name for kind in type(data).__mro__ if (name := kind.__module__.partition(".")[0]) in ("pandas", "polars")),
+        "",
+    )
+
+
+def as_times(dates: Any) -> Times:
+    """Microseconds in UTC. Midnights in any time zone are dates, and keep their day."""
+    import pandas as pd
+
+    dates = dates.to_pandas() if library(dates) == "polars" else dates
+    try:
+        index = pd.Index(dates)
+        if isinstance(index, pd.PeriodIndex):
+            index = index.to_timestamp(how="end").normalize() if index.freqstr[0] in "DBWMQYA" else index.to_timestamp()
+        elif not isinstance(index, pd.DatetimeIndex):
+            if index.dtype.kind in "iufb":
+                raise TypeError("they are numbers")
+            index = pd.DatetimeIndex(pd.to_datetime(index, format="ISO8601", utc=True))
+    except (TypeError, ValueError) as error:
+        raise InvalidError(f"Dates must be dates, timestamps or ISO 8601 text: {error}", "dates") from None
+    if index.tz is not None:
+        index = index.tz_localize(None) if (index == index.normalize()).all() else index.tz_convert(None)
+    return np.asarray(index.to_numpy(), "datetime64[us]").view(np.int64)
+
+
+def split_dates(data: Any) -> tuple[Any, Any]:
+    """The dates that a frame or series carries, in its index or one column, or None; and the rest of it."""
+    if library(data) == "pandas":
+        index = data.index
+        if data.ndim == 2 and index.dtype.kind in "iu":
+            dated = [name for name, kind in data.dtypes.items() if kind.kind == "M" or str(name).lower() in _DATE_NAMES]
+            return (data[dated[0]], data.drop(columns=dated[0])) if len(dated) == 1 else (None, data)
+        return (None if index.dtype.kind in "iuf" else index), data
+    if library(data) == "polars" and hasattr(data, "schema"):
+        dated = [name for name, kind in data.schema.items() if kind.is_temporal() or name.lower() in _DATE_NAMES]
+        return (data[dated[0]], data.drop(dated[0])) if len(dated) == 1 else (None, data)
+    return None, data
+
+
+def row_times(data: Any, dates: Any = None) -> Times | None:
+    """The date of each row of research data, which may repeat dates or keep them in a level of its index."""
+    if dates is None and library(data) == "pandas" and data.index.nlevels > 1:
+        levels = (data.index.get_level_values(level) for level in range(data.index.nlevels))
+        dates = next((it for it in levels if len(it) and isinstance(it[0], datetime.date)), None)
+    elif dates is None:
+        dates = split_dates(data)[0]
+    return None if dates is None else as_times(dates)
+
+
+def read(data: Any, dates: Any = None) -> Columns:
+    """A series, or a table with dates down and trials across."""
+    own, data = split_dates(data)
+    dates = own if dates is None else dates
+    try:
+        if library(data) == "pandas":
+            values = data.to_numpy(np.float64, na_value=np.nan)
+        else:
+            values = np.asarray(data.to_numpy() if library(data) else data)
+            values = values.astype(
+                np.float64, casting="same_kind" if values.dtype.kind != "O" else "unsafe", copy=False
+            )
+    except (TypeError, ValueError) as error:
+        raise InvalidError(f"Values must be numbers, with NaN or null for a missing one: {error}", "values") from None
+    if values.ndim not in (1, 2):
+        raise InvalidError(
+            f"Values are a series, or dates down and trials across, not of shape {values.shape}.", "values"
+        )
+    columns = getattr(data, "columns", None)
+    return Columns(
+        np.atleast_2d(values.T),
+        None if dates is None else Calendar.of(as_times(dates)),
+        None if columns is None else list(columns),
+        getattr(columns, "names", ()),
+    )
+
+
+def read_one(series: Any, dates: Any = None) -> tuple[Floats, Calendar | None]:
+    columns = read(series, dates)
+    if len(columns.values) != 1:
+        raise InvalidError(f"This takes one series, and the table has {len(columns.values)} columns.", "values")
+    return np.array(columns.values[0]), columns.calendar
+
+
+def as_json(series: Any, dates: Any = None) -> dict[str, Any]:
+    values, calendar = read_one(series, dates)
+    return {
+        "dates": list(map(stamps.text, calendar.times.tolist())) if calendar else None,
+        "values": [None if math.isnan(value) else value for value in values.tolist()],
+    }

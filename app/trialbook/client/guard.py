@@ -1,0 +1,67 @@
+"""Keeping research code off sealed dates."""
+
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+
+from trialbook.analysis.models import HoldoutStatus
+from trialbook.client import frames
+from trialbook.errors import InvalidError, SealedError, UnreachableError
+from trialbook.record import stamps
+from trialbook.record.fields import Span
+
+
+def _is_live(holdout: HoldoutStatus) -> bool:
+    """Whether a look at it could still confirm something."""
+    looks = [it for it in holdout.exposures if it.confirmatory]
+    return not holdout.exposed or 0 < len(looks) <= len(holdout.interim_looks)
+
+
+def _bounds(holdout: HoldoutStatus) -> tuple[int, int]:
+    embargo = holdout.embargo_days * stamps.DAY
+    return stamps.first(holdout.start) - embargo, stamps.last(holdout.end) + embargo
+
+
+@dataclass
+class Guard:
+    """`holdouts` is None until the ledger has been heard from. `span` is that of the development data."""
+
+    holdouts: list[HoldoutStatus] | None = None
+    cleared: set[str] = field(default_factory=set)
+    span: Span | None = None
+
+    def check(self, span: Span | None) -> None:
+        for holdout in filter(_is_live, self.holdouts or ()):
+            sealed = f"Holdout {holdout.name!r} seals {holdout.start} to {holdout.end} of this data"
+            if span and span.overlaps(holdout.start, holdout.end):
+                raise SealedError(f"{sealed}, and the stated span reaches into it.", "span")
+            if not span and holdout.name not in self.cleared:
+                raise SealedError(f"{sealed}. Take your data through search.development(data), or state span=.", "span")
+
+    def development(self, data: Any, dates: Any, spent: bool) -> Any:
+        if self.holdouts is None:
+            raise UnreachableError("The ledger has not been reached, so it is not known which dates are sealed.")
+        if (times := frames.row_times(data, dates)) is None:
+            raise InvalidError(
+                "The data has no dates to cut by. Give it a date index or column, or pass dates=.", "dates"
+            )
+        if len(times) != len(data):
+            raise InvalidError(f"There are {len(times)} dates for {len(data)} rows.", "dates")
+        # With nothing left to protect, the last holdout still stays out, so that a rerun sees the same data.
+        cutting = list(filter(_is_live, self.holdouts)) or ([] if spent else self.holdouts[-1:])
+        keep = times >= stamps.EARLIEST
+        for first, last in sorted(map(_bounds, cutting)):
+            keep &= times < first if (keep & (times < first)).any() else times > last
+        if not keep.any():
+            raise SealedError("All of this data is sealed or embargoed.", "data")
+        names, ends = (
+            {holdout.name for holdout in self.holdouts},
+            [int(times[keep].min()), int(times[keep].max())],
+        )
+        if self.span and names == self.cleared:
+            ends += map(stamps.first, (self.span.start, self.span.end))
+        self.span, self.cleared = Span(start=stamps.text(min(ends)), end=stamps.text(max(ends))), names
+        if frames.library(data) == "polars":
+            return data.filter(keep)
+        return data[keep] if frames.library(data) else np.asarray(data)[keep]

@@ -1,0 +1,45 @@
+"""A look at a holdout."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any
+
+from trialbook.analysis.models import Confirmation, Exposure, Selection
+from trialbook.client import frames
+from trialbook.client.connection import Connection, path
+from trialbook.errors import InvalidError
+
+
+@dataclass(frozen=True)
+class Look:
+    """An exposure that is already on the record."""
+
+    _connection: Connection
+    exposure: Exposure
+
+    @property
+    def id(self) -> int:
+        return self.exposure.id
+
+    @property
+    def confirmatory(self) -> bool:
+        return self.exposure.confirmatory
+
+    def data(self) -> bytes:
+        """What the steward deposited."""
+        return self._connection.get(path("exposures", self.id, "data"))
+
+    def record(self, results: Any, dates: Any = None, benchmark: Any = None) -> Confirmation:
+        """Test the winner's series on the sealed dates, or a mapping from each selected key to its series."""
+        if not isinstance(results, Mapping):
+            selection = self._connection.get(path("selections", self.exposure.selection or 0))
+            results = {Selection.model_validate_json(selection).selected[0].key: results}
+        series = [frames.as_json(it, dates) for it in (*results.values(), *([] if benchmark is None else [benchmark]))]
+        if not series[0]["dates"] or any(it["dates"] != series[0]["dates"] for it in series):
+            raise InvalidError("A look's series need dates, and all the same ones.", "dates")
+        body = {
+            "dates": series[0]["dates"],
+            "trials": [{"key": key, "values": it["values"]} for key, it in zip(results, series, strict=False)],
+            "benchmark": None if benchmark is None else series[-1]["values"],
+        }
+        return Confirmation.model_validate_json(self._connection.post(path("exposures", self.id, "results"), body))

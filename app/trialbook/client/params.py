@@ -1,0 +1,74 @@
+"""Parameters as JSON, and the key that they give a trial."""
+
+import re
+from collections.abc import Mapping, Sequence
+from hashlib import sha256
+from typing import Any
+
+import numpy as np
+from pydantic_core import PydanticSerializationError, from_json, to_json
+
+from trialbook.client.frames import Columns
+from trialbook.errors import InvalidError
+from trialbook.record import canonical
+
+_LONGEST_KEY = 200
+_WORD = re.compile(r"(?!true$|false$|null$)[A-Za-z_][\w.-]*")
+
+
+def _fallback(value: Any) -> Any:
+    if isinstance(value, np.datetime64 | np.timedelta64):
+        return str(value)
+    if isinstance(value, np.generic | np.ndarray):
+        return value.tolist()
+    if isinstance(value, range):
+        return list(value)
+    if hasattr(value, "__qualname__"):
+        return value.__qualname__
+    raise TypeError(f"{type(value).__name__} has no stable form; pass a name for it")
+
+
+def jsonable(value: Any) -> Any:
+    """NumPy values become plain, infinities text, and functions and classes their names."""
+    try:
+        return from_json(to_json(value, fallback=_fallback, inf_nan_mode="strings"))
+    except (PydanticSerializationError, TypeError, ValueError) as error:
+        raise InvalidError(f"Parameters must be JSON values: {error}.", "params") from None
+
+
+def _spelled(value: Any) -> str:
+    return value if isinstance(value, str) and _WORD.fullmatch(value) else canonical.dumps(value).decode()
+
+
+def default_key(params: Mapping[str, Any]) -> str:
+    """Such as `fast=5,slow=50`. Different parameters give different keys."""
+    key = ",".join(f"{_spelled(name)}={_spelled(params[name])}" for name in sorted(params)) or "{}"
+    return key if len(key) <= _LONGEST_KEY else f"{key[: _LONGEST_KEY - 25]}#{sha256(key.encode()).hexdigest()[:24]}"
+
+
+def name_columns(columns: Columns, params: Any, space: Mapping[str, Any] | None) -> list[tuple[str, Any]]:
+    """Each column's key and parameters. With parameters the key comes from them, as in `search.trial`."""
+    labels: Sequence[Any] = list(range(len(columns.values))) if columns.labels is None else columns.labels
+    if params is None and columns.levels and all(columns.levels):
+        params = [dict(zip(columns.levels, it if len(columns.levels) > 1 else [it], strict=True)) for it in labels]
+    elif isinstance(params, Mapping):
+        if missing := [label for label in labels if label not in params]:
+            raise InvalidError(f"params has nothing for column {missing[0]!r}.", "params")
+        params = [params[label] for label in labels]
+    if params is None:
+        return list(zip(map(str, labels), _from_space(labels, space or {}), strict=True))
+    if len(params := jsonable(params)) != len(labels):
+        raise InvalidError(f"There are {len(params)} sets of parameters for {len(labels)} columns.", "params")
+    return [(default_key(it), it) for it in params]
+
+
+def _from_space(labels: Sequence[Any], space: Mapping[str, Any]) -> list[Any]:
+    """Labels that are the values of a space's one parameter, or else one column for each candidate in order."""
+    grid, candidates = space.get("grid") or {}, space.get("candidates") or []
+    if len(grid) == 1:
+        candidates = [{name: value} for name, values in grid.items() for value in values]
+    spellings = {default_key(it): it for it in candidates}
+    spellings |= {str(value): it for it in candidates if len(it) == 1 for value in it.values()}
+    if all(str(label) in spellings for label in labels):
+        return [spellings[str(label)] for label in labels]
+    return candidates if len(candidates) == len(labels) and not grid else [None] * len(labels)

@@ -1,0 +1,104 @@
+"""Replies that print well in a terminal, render in a notebook and convert to data frames."""
+
+import html
+import textwrap
+from collections.abc import Iterator
+from typing import TYPE_CHECKING, Any
+
+from trialbook.analysis import models
+from trialbook.analysis.headlines import headlines, number
+
+if TYPE_CHECKING:
+    import pandas
+
+_WIDTH = 100
+
+
+def printable(text: str) -> str:
+    """Users' text cannot steer a terminal."""
+    return "".join(it if it.isprintable() else repr(it)[1:-1] for it in text)
+
+
+class Report(models.Report):
+    def _rows(self) -> Iterator[tuple[str, str]]:
+        counts = self.trials
+        parts = {
+            name: getattr(counts, name)
+            for name in ("completed", "failed", "pruned", "unfinished", "not_run", "unrecorded")
+        }
+        detail = ", ".join(f"{count:,} {name.replace('_', ' ')}" for name, count in parts.items() if count)
+        yield "Trials counted", f"{counts.counted:,}" + (f" ({detail})" if detail else "")
+        yield "Family", "closed" if self.family.closed else "open"
+        if winner := self.winner:
+            yield "Winner", winner.key
+            for label, value in (
+                ("Annual Sharpe", winner.annual_sharpe),
+                ("IC", winner.ic),
+                ("Score", winner.score),
+            ):
+                if value is not None:
+                    yield (
+                        label,
+                        number(value) + (f" on {winner.observations:,} observations" if winner.observations else ""),
+                    )
+            if winner.p_value is not None:
+                yield "p, as if tried alone", number(winner.p_value)
+                yield "p, adjusted", f"{number(winner.adjusted_p)} ({self.test}, alpha {self.alpha:g})"
+        yield from ((line.label, line.value) for line in headlines(self.statistics) if line.available)
+
+    def _title(self) -> str:
+        return f"{self.search} at position {self.position}: {self.verdict}"
+
+    def _findings(self) -> list[str]:
+        """A remedy that several findings share is said once, after the last."""
+        last = {finding.remedy: finding for finding in self.findings}
+        return [
+            f"{it.message} {it.remedy}" if it.remedy and last[it.remedy] is it else it.message for it in self.findings
+        ]
+
+    def __str__(self) -> str:
+        lines = [self._title(), self.summary, "", *(f"  {label:<30}{value}" for label, value in self._rows())]
+        lines = list(map(printable, lines))
+        for index, finding in enumerate(self._findings()):
+            lines += [""] * (not index) + textwrap.wrap(
+                printable(finding), _WIDTH, initial_indent="  - ", subsequent_indent="    "
+            )
+        return "\n".join(lines)
+
+    def _repr_html_(self) -> str:
+        text = html.escape
+        rows = "".join(f"<tr><th>{text(label)}</th><td>{text(value)}</td></tr>" for label, value in self._rows())
+        findings = "".join(f"<li>{text(finding)}</li>" for finding in self._findings())
+        return f"<h4>{text(self._title())}</h4><p>{text(self.summary)}</p><table>{rows}</table><ul>{findings}</ul>"
+
+    def _repr_pretty_(self, printer: Any, cycle: bool) -> None:
+        printer.text(str(self))
+
+    def to_frame(self) -> "pandas.DataFrame":
+        """One row for each figure of each statistic, or for the reason that it is unavailable."""
+        import pandas
+
+        rows = [
+            (name, field, value)
+            for name, statistic in self.statistics
+            for field, value in statistic.model_dump().items()
+        ]
+        return pandas.DataFrame(rows, columns=["statistic", "field", "value"]).set_index(["statistic", "field"])
+
+
+class Selection(models.Selection):
+    report: Report
+
+    def __str__(self) -> str:
+        since = [printable(f"  Since then: {finding.message}") for finding in self.since]
+        return "\n".join([f"Selection {self.id}: {self.verdict}", *since, "", str(self.report)])
+
+
+class Trials(list[models.TrialRow]):
+    def to_frame(self) -> "pandas.DataFrame":
+        """One row for each attempt, with a `params.NAME` column for each parameter."""
+        import pandas
+
+        facts = pandas.DataFrame([dict(row) for row in self], columns=list(models.TrialRow.model_fields))
+        params = pandas.DataFrame([row.params for row in self], index=facts.index).add_prefix("params.")
+        return pandas.concat([facts.drop(columns="params"), params], axis=1)

@@ -1,0 +1,212 @@
+"""One search, as research code sees it."""
+
+import logging
+import uuid
+from collections import Counter
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from typing import Any
+
+from pydantic_core import to_json
+
+from trialbook.analysis.models import (
+    Extra,
+    Page,
+    Progress,
+    RecordedTrials,
+    SearchDetail,
+    TrialRow,
+    TrialSeries,
+)
+from trialbook.client import frames, provenance, trials
+from trialbook.client.connection import Connection, OnProgress, path
+from trialbook.client.guard import Guard
+from trialbook.client.outbox import Outbox, Parcel
+from trialbook.client.params import default_key, jsonable, name_columns
+from trialbook.client.progress import shown
+from trialbook.client.reports import Report, Selection, Trials
+from trialbook.errors import InvalidError, UnreachableError
+from trialbook.record.posts import Result
+
+logger = logging.getLogger("trialbook")
+_PAGE = 5_000
+
+
+class Search:
+    """Get one from `Book.search`. It may be shared between threads and sent to other processes."""
+
+    def __init__(self, connection: Connection, name: str) -> None:
+        self.name = name
+        self.revision: int | str | None = None
+        self.space: dict[str, Any] | None = None
+        self._connection, self._route = connection, path("searches", name)
+        self._outbox, self._guard = Outbox.of(connection, name), Guard()
+        self._code_version = provenance.code_version()
+
+    def deliver(self, route: str, body: Mapping[str, Any]) -> bytes | None:
+        """Post JSON in order with this search's trials. None if it has to wait in the outbox."""
+        return self._outbox.deliver(Parcel(route, "application/json", to_json(body)))
+
+    def learn(self, reply: bytes | None) -> None:
+        """Take in the ledger's description of the search, or while it is away, the last one seen here."""
+        detail = self._outbox.remember(reply)
+        if detail:
+            known = SearchDetail.model_validate_json(detail)
+            self._guard.holdouts = known.holdouts
+            self.space = known.protocol.space.model_dump() if known.protocol.space else None
+
+    def details(self) -> SearchDetail:
+        return SearchDetail.model_validate_json(self._read())
+
+    def development(self, data: Any, dates: Any = None, *, spent: bool = False) -> Any:
+        """`data` without the sealed dates and their embargo. `spent` lets in holdouts that are used up."""
+        self._refresh()
+        return self._guard.development(data, dates, spent)
+
+    @contextmanager
+    def trial(
+        self, params: Mapping[str, Any], *, key: str | None = None, span: Any = None, **facts: Any
+    ) -> Iterator[trials.Trial]:
+        """Register a trial, run the block, and record how it ended. An exception or Ctrl-C is a failure.
+
+        `facts` are other fields of a trial, such as `parents`, `baseline` or `revision`.
+        """
+        params, stated = jsonable(params), trials.as_span(span)
+        facts = {"key": key or default_key(params), "params": params, "span": stated, **facts}
+        self._guard.check(stated)
+        self.post([trials.result(**facts, status="started")])
+        self._guard.check(stated)  # The reply may have told of a new holdout.
+        trial = trials.Trial(facts)
+        try:
+            yield trial
+        except BaseException as error:
+            self.post([trial.finished(error)])
+            raise
+        self.post([trial.finished(None)])
+
+    def record_many(
+        self,
+        data: Any,
+        params: Any = None,
+        *,
+        dates: Any = None,
+        span: Any = None,
+        progress: OnProgress | None = None,
+        **facts: Any,
+    ) -> int:
+        """Record a table with dates down and trials across, and return how many entries that added.
+
+        `params` is a list in the columns' order, or a mapping from their labels.
+        """
+        columns, stated = frames.read(data, dates), trials.as_span(span)
+        named = name_columns(columns, params, self.space)
+        if repeated := [key for key, count in Counter(key for key, _ in named).items() if count > 1]:
+            raise InvalidError(f"Two columns are both trial {repeated[0]!r}.", "key", repeated[0])
+        if not columns.calendar and not stated:
+            self._guard.check(None)
+        results = [
+            trials.result(values, columns.calendar, key=key, params=its, span=stated, **facts)
+            for (key, its), values in zip(named, columns.values, strict=True)
+        ]
+        return self.post(results, progress)
+
+    def post(self, results: Sequence[Result], progress: OnProgress | None = None) -> int:
+        """Send checked trials in order, and count the entries added. Those that have to wait are not counted."""
+        from trialbook.record import arrow
+
+        added = done = 0
+        with shown(progress) as report:
+            for chunk in trials.chunks(map(self._stamped, results)):
+                parcel = Parcel(
+                    f"{self._route}/trials?next_attempt=true",
+                    arrow.MEDIA_TYPE,
+                    arrow.encode(chunk),
+                    len(chunk),
+                )
+                if reply := self._outbox.deliver(parcel):
+                    added += self._heed(RecordedTrials.model_validate_json(reply))
+                if (done := done + len(chunk)) < len(results):
+                    report(Progress(step="recording", done=done, total=len(results)))
+        return added
+
+    def _stamped(self, result: Result) -> Result:
+        """With the data's revision, the code's commit, and for an undated result, the development data's span."""
+        facts, values, calendar = result
+        undated = not calendar and (values is not None or facts.summary or facts.score is not None)
+        known = {
+            "revision": self.revision,
+            "code_version": None if facts.backfilled else self._code_version,
+            "span": self._guard.span if undated and not facts.backfilled else None,
+        }
+        update = {name: it for name, it in known.items() if it and not getattr(facts, name)}
+        return facts.model_copy(update=update) if update else facts, values, calendar
+
+    def _heed(self, reply: RecordedTrials) -> int:
+        for leak in reply.leaks[:1]:
+            how = "reached into" if leak.kind == "leak" else "has no dates, and may have used"
+            logger.warning("Trial %r %s holdout %r, which is now exposed.", leak.key, how, leak.holdout)
+        if self._guard.holdouts is None or reply.sealed != [it.name for it in self._guard.holdouts]:
+            self._refresh()
+        return reply.added
+
+    def _refresh(self) -> None:
+        try:
+            self._outbox.flush()
+            self.learn(self._connection.send("GET", self._route).content)
+        except UnreachableError:
+            self.learn(None)
+
+    def _read(self, route: str = "", progress: OnProgress | None = None, **query: Any) -> bytes:
+        self._outbox.flush()
+        with shown(progress) as report:
+            return self._connection.get(self._route + route, report, **query)
+
+    def report(
+        self, position: int | None = None, include: Iterable[Extra] = (), progress: OnProgress | None = None
+    ) -> Report:
+        """The verdict on the whole family, now or at a past position."""
+        extras = [include] if isinstance(include, str) else list(include)
+        return Report.model_validate_json(self._read("/report", progress, position=position, include=extras or None))
+
+    def trials(self, limit: int | None = None, progress: OnProgress | None = None, **query: Any) -> Trials:
+        """The attempts with their statistics. `query` takes `sort`, `order`, `status`, `contains` and `position`."""
+        rows = Trials()
+        while True:
+            size = _PAGE if limit is None else min(_PAGE, limit - len(rows))
+            page = Page[TrialRow].model_validate_json(
+                self._read("/trials", progress, offset=len(rows), limit=size, **query)
+            )
+            rows.extend(page.items)
+            query["position"] = page.position
+            if len(rows) >= min(page.total, limit or page.total):
+                return rows
+
+    def series(self, trial: TrialRow) -> TrialSeries:
+        return TrialSeries.model_validate_json(self._connection.get(path("trials", trial.id, "series")))
+
+    def select(self, expect_position: int | None = None, manual: Mapping[str, Any] | None = None) -> Selection:
+        """Record the rule's choice, or with `manual={"key", "reason", "code_sha256"}` a person's."""
+        self.report()  # Polls through the long part, so that the write finds it done.
+        body, once = (
+            {"expect_position": expect_position, "manual": manual},
+            {"Idempotency-Key": uuid.uuid4().hex},
+        )
+        return Selection.model_validate_json(self._connection.post(f"{self._route}/selections", body, headers=once))
+
+    def amend(self, reason: str, **changes: Any) -> None:
+        self.deliver(f"{self._route}/amendments", {"reason": reason, "changes": terms(changes)})
+        self._refresh()
+
+    def retract(self, key: str, reason: str, attempt: int | None = None) -> None:
+        self.deliver(f"{self._route}/retractions", {"key": key, "reason": reason, "attempt": attempt})
+
+    def note(self, text: str, key: str | None = None) -> None:
+        self.deliver(f"{self._route}/notes", {"text": text, "key": key})
+
+
+def terms(protocol: Mapping[str, Any]) -> dict[str, Any]:
+    """Fields of a protocol as they are posted. A benchmark may be a series."""
+    benchmark = protocol.get("benchmark")
+    if hasattr(benchmark, "__len__") and not isinstance(benchmark, Mapping):
+        benchmark = frames.as_json(benchmark)
+    return dict(jsonable({**protocol, "benchmark": benchmark} if "benchmark" in protocol else protocol))

@@ -1,0 +1,87 @@
+"""Trials on their way to the ledger."""
+
+from collections.abc import Iterable, Iterator
+from typing import Any
+
+from pydantic import ValidationError
+
+from trialbook.client import frames
+from trialbook.client.params import jsonable
+from trialbook.errors import InvalidError
+from trialbook.record import limits, stamps
+from trialbook.record.fields import Span
+from trialbook.record.posts import Result, TrialFacts, blame, check_result, explain
+from trialbook.record.series import Calendar, Floats, check_shape, extremes
+
+_CHUNK_BYTES = 16 * 2**20
+_CHUNK_TRIALS = 5_000
+
+
+def as_span(span: Any) -> Span | None:
+    """From a pair of dates, timestamps or ISO 8601 texts."""
+    if span is None or isinstance(span, Span):
+        return span
+    pair = [span["start"], span["end"]] if isinstance(span, dict) else list(span)
+    first, last = (int(frames.as_times([it])[0]) for it in pair)
+    if first > last:
+        raise InvalidError("A span runs from its start to its end.", "span")
+    return Span(start=stamps.text(first), end=stamps.text(last))
+
+
+def result(values: Floats | None = None, calendar: Calendar | None = None, **facts: Any) -> Result:
+    """A trial checked as the server will check it, so that a bad one never waits in the outbox."""
+    try:
+        checked = TrialFacts.model_validate({name: it for name, it in facts.items() if it is not None})
+        check_result(checked, values is not None)
+        if values is not None:
+            check_shape(values, calendar)
+            extremes(values)
+    except ValidationError as error:
+        raise blame(explain(error.errors()[0]), str(facts.get("key"))) from None
+    except InvalidError as error:
+        raise blame(error, str(facts.get("key"))) from None
+    return checked, values, calendar
+
+
+def chunks(results: Iterable[Result]) -> Iterator[list[Result]]:
+    chunk: list[Result] = []
+    size = 0
+    for item in results:
+        chunk.append(item)
+        size += 0 if item[1] is None else item[1].nbytes
+        if size >= _CHUNK_BYTES or len(chunk) >= _CHUNK_TRIALS:
+            yield chunk
+            chunk, size = [], 0
+    if chunk:
+        yield chunk
+
+
+class Trial:
+    """A running trial, from `search.trial`. What it records is posted when its block ends."""
+
+    def __init__(self, facts: dict[str, Any]) -> None:
+        self.key: str = facts["key"]
+        self.params: dict[str, Any] = facts["params"]
+        self._facts = facts | {"status": "completed"}
+        self._values: Floats | None = None
+        self._calendar: Calendar | None = None
+
+    def record(self, series: Any = None, *, dates: Any = None, summary: Any = None, score: float | None = None) -> None:
+        """Set the result: a series (pandas, Polars or an array), a summary or a score. A trial has one."""
+        if self._values is not None or self._facts.keys() & {"summary", "score"}:
+            raise InvalidError(f"Trial {self.key!r} already has a result. Another result is another trial.", "values")
+        values, calendar = (None, None) if series is None else frames.read_one(series, dates)
+        stated = {name: jsonable(it) for name, it in (("summary", summary), ("score", score)) if it is not None}
+        result(values, calendar, **self._facts | stated)
+        self._values, self._calendar = values, calendar
+        self._facts |= stated
+
+    def prune(self) -> None:
+        """Mark it as stopped early. It counts, and cannot win."""
+        self._facts["status"] = "pruned"
+
+    def finished(self, error: BaseException | None) -> Result:
+        if error is not None:
+            text = f"{type(error).__name__}: {error}".encode(errors="replace").decode()
+            self._facts |= {"status": "failed", "error": text[: limits.TEXT_LENGTH].removesuffix(": ")}
+        return result(self._values, self._calendar, **self._facts)

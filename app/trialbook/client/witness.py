@@ -1,0 +1,98 @@
+"""The last checkpoint that this machine saw of a log, and the key that must sign the next."""
+
+import base64
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from hashlib import sha256
+from pathlib import Path
+
+from filelock import FileLock
+
+from trialbook import files
+from trialbook.errors import VerificationError
+from trialbook.record import headers
+from trialbook.record.checkpoints import Checkpoint, follow_handovers
+from trialbook.record.notes import Verifier, encode
+from trialbook.record.tree import EMPTY_ROOT, check_consistency
+
+
+def slug(text: str) -> str:
+    """A file name for any text, which also keeps a secret out of the path."""
+    return sha256(text.encode()).hexdigest()[:24]
+
+
+@dataclass(frozen=True)
+class Witness:
+    """Checkpoints are kept for each ledger and project, so a new address or access key does not forget them."""
+
+    folder: Path
+    project: str
+    verifier: Verifier
+
+    @classmethod
+    def of(cls, folder: Path, secret: str, project: str, fetch_key: Callable[[], str]) -> "Witness":
+        """The verifier key is trusted the first time that an access key is used, and pinned from then on."""
+        pin = _pin(folder, secret)
+        if not pin.exists():
+            key = Verifier.parse(fetch_key())
+            for part in ("verifiers", "checkpoints"):
+                (folder / part).mkdir(mode=0o700, parents=True, exist_ok=True)
+            files.write(pin, f"{key}\n")
+        return cls(folder, project, Verifier.parse(pin.read_text()))
+
+    def after_rotation(self, secret: str, handovers: list[str]) -> "Witness":
+        files.write(_pin(self.folder, secret), f"{(key := follow_handovers(self.verifier, handovers))}\n")
+        return Witness(self.folder, self.project, key)
+
+    def forget(self, secret: str) -> None:
+        """The old checkpoint stays beside its place, as evidence."""
+        if self.path.exists():
+            self.path.rename(self.path.with_suffix(f".{self.kept().size}-{slug(self.note() or '')}.before-reset"))
+        _pin(self.folder, secret).unlink()
+
+    @property
+    def origin(self) -> str:
+        return f"{self.verifier.name}/{self.project}"
+
+    @property
+    def path(self) -> Path:
+        return self.folder / "checkpoints" / f"{slug(self.origin)}.checkpoint"
+
+    def note(self) -> str | None:
+        try:
+            return self.path.read_text(encoding="utf-8") or None
+        except FileNotFoundError:
+            return None
+
+    def kept(self) -> Checkpoint:
+        note = self.note()
+        return Checkpoint.parse(note.partition("\n\n")[0] + "\n") if note else Checkpoint(self.origin, 0, EMPTY_ROOT)
+
+    def accept(self, kept: Checkpoint, reply: Mapping[str, str]) -> None:
+        """Keep the reply's checkpoint if it provably extends `kept`, and raise if it does not."""
+        note = _decoded(reply, headers.CHECKPOINT).decode(errors="replace")
+        new, proof = Checkpoint.open(note, self.verifier), _decoded(reply, headers.CONSISTENCY)
+        if new.origin != self.origin:
+            raise VerificationError(f"The server signed for {new.origin}, not for {self.origin}.")
+        check_consistency(
+            kept.size, kept.root, new.size, new.root, [proof[at : at + 32] for at in range(0, len(proof), 32)]
+        )
+        if new.size > kept.size:
+            with FileLock(self.path.with_suffix(".lock")):
+                if new.size > self.kept().size:
+                    files.write(self.path, note, durable=False)
+
+
+def extends(kept: Checkpoint) -> dict[str, str]:
+    return {headers.EXTENDS: f"{kept.size} {encode(kept.root)}"}
+
+
+def _pin(folder: Path, secret: str) -> Path:
+    return folder / "verifiers" / slug(secret)
+
+
+def _decoded(reply: Mapping[str, str], name: str) -> bytes:
+    try:
+        return base64.b64decode(reply.get(name, ""))
+    except ValueError:
+        raise VerificationError(f"The {name} header is not base64.") from None

@@ -1,0 +1,88 @@
+"""One real service for each test process, and a project of its own for each test.
+
+TRIALBOOK_TEST_DATABASE_URL, a superuser's URL, runs them on that PostgreSQL in place of the embedded one.
+"""
+
+import os
+import uuid
+from contextlib import ExitStack, closing
+
+import psycopg
+import pytest
+
+import trialbook
+from tests.ledgers import Api, Run, Served
+from trialbook.cli.main import main
+from trialbook.server import service
+from trialbook.server.store import embedded, schema
+from trialbook.server.store.database import Database
+
+os.environ["MLFLOW_DISABLE_TELEMETRY"] = "true"
+
+
+@pytest.fixture(autouse=True)
+def _own_settings(monkeypatch, tmp_path):
+    for name in ("URL", "KEY", "PROJECT", "DATABASE_URL", "SCHEDULER"):
+        monkeypatch.delenv(f"TRIALBOOK_{name}", raising=False)
+    monkeypatch.setenv("TRIALBOOK_STATE_DIR", str(tmp_path / "client state"))
+    monkeypatch.setenv("TRIALBOOK_DATA_DIR", str(tmp_path / "default data"))
+
+
+@pytest.fixture(scope="session")
+def new_database(tmp_path_factory):
+    """A function that makes an empty database, and returns its owner's URL and its serving role's."""
+    with ExitStack() as stack:
+        url = os.environ.get("TRIALBOOK_TEST_DATABASE_URL")
+        url = url or stack.enter_context(embedded.running(tmp_path_factory.mktemp("postgres"))).owner_url
+        admin = stack.enter_context(psycopg.connect(url, autocommit=True))
+
+        def make(migrated=True):
+            name = f"test_{uuid.uuid4().hex}"
+            admin.execute(f"CREATE ROLE {name} LOGIN PASSWORD '{name}'")
+            admin.execute(f"CREATE DATABASE {name}")
+            stack.callback(admin.execute, f"DROP ROLE {name}")
+            stack.callback(admin.execute, f"DROP DATABASE {name} WITH (FORCE)")
+            owner = psycopg.conninfo.make_conninfo(url, dbname=name)
+            if migrated:
+                with closing(Database(owner)) as database:
+                    schema.migrate(database, name)
+            return owner, psycopg.conninfo.make_conninfo(owner, user=name, password=name)
+
+        yield make
+
+
+@pytest.fixture(scope="session")
+def served(new_database, tmp_path_factory):
+    folder, (owner_url, serving_url) = tmp_path_factory.mktemp("ledger"), new_database()
+    with service.running(folder, database_url=serving_url) as running:
+        key = (folder / "admin.key").read_text().strip()
+        yield Served(running.url, key, folder, owner_url, serving_url, running.ledger)
+
+
+@pytest.fixture
+def api(served):
+    with Api(served.url, served.key, uuid.uuid4().hex) as client:
+        client.post(f"{served.url}/v1/projects", json={"name": client.project}).raise_for_status()
+        yield client
+
+
+@pytest.fixture
+def book(api, monkeypatch):
+    """The Python client on the same project as `api`. Commands and child processes find it too."""
+    for name, value in (("URL", api.url), ("KEY", api.key), ("PROJECT", api.project)):
+        monkeypatch.setenv(f"TRIALBOOK_{name}", value)
+    with trialbook.connect() as connected:
+        yield connected
+
+
+@pytest.fixture
+def cli(capsys):
+    """Runs a `trialbook` command in this process."""
+
+    def run(*arguments):
+        capsys.readouterr()
+        with pytest.raises(SystemExit) as stopped:
+            main([str(argument) for argument in arguments])
+        return Run(stopped.value.code or 0, *capsys.readouterr())
+
+    return run
