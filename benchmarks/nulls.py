@@ -77,7 +77,7 @@ def some_autoregressive(random: Generator, shape: Shape) -> Floats:
 
 def overlapping(random: Generator, shape: Shape, horizon: int) -> Floats:
     running = random.standard_normal((shape[0] + horizon, shape[1])).cumsum(axis=0)
-    return (running[horizon:] - running[:-horizon]) / math.sqrt(horizon)
+    return np.asarray((running[horizon:] - running[:-horizon]) / math.sqrt(horizon))
 
 
 def stochastic_volatility(random: Generator, shape: Shape) -> Floats:
@@ -121,12 +121,12 @@ def trading_rules(random: Generator, shape: Shape) -> Floats:
     rule = np.arange(shape[1])
     fast, slow = 1 + 3 * (rule // 2 % 5), 20 + 22 * (rule // 10 % 10)
     averages = [(running[yesterday] - running[yesterday - days]) / days for days in (fast, slow)]
-    return np.where(averages[0] > averages[1], 1, -(rule % 2)) * returns[250:, None] / SCALE
+    return np.asarray(np.where(averages[0] > averages[1], 1, -(rule % 2)) * returns[250:, None] / SCALE)
 
 
 def predictors(random: Generator, shape: Shape) -> Floats:
     """Chen and Zimmermann's ragged monthly returns. One sign a month keeps their correlation."""
-    return _predictors() * random.choice([-1, 1], (shape[0], 1))
+    return np.asarray(_predictors() * random.choice([-1, 1], (shape[0], 1)))
 
 
 @cache

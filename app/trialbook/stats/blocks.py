@@ -106,11 +106,10 @@ def choose_blocks(panel: Panel, sketch: Outline, winner: int | None, min_length:
     trials = distinct(rho, 0.25 / math.sqrt(panel.periods))
     if winner is None or not sketch.varies[winner]:
         winner = int(trials[np.argmax(sketch.observations[trials])])
-    # The upper quantile of pure noise lies about this far above its true autocorrelation.
-    family = np.quantile(rho[trials] - 1 / np.sqrt(sketch.observations[trials]), 0.9)
-    r = max(float(sketch.autocorrelation[winner]), float(family))
+    family = _persistence(rho[trials], sketch.observations[trials])
+    r = max(float(sketch.autocorrelation[winner]), family)
     length = max(wanted_length(r, int(sketch.observations[winner])), min_length)
-    fewest = _fewest_blocks(gather(panel, np.array, trials=np.array([winner])))
+    fewest = fewest_blocks(gather(panel, np.array, trials=np.array([winner])))
     finest = min(max(panel.periods // length, fewest), MAX_BLOCKS)
     trials = np.concatenate([[winner], trials[trials != winner]])
     ladder = [finest >> doublings for doublings in range(max(1, (finest // fewest).bit_length()))]
@@ -120,7 +119,7 @@ def choose_blocks(panel: Panel, sketch: Outline, winner: int | None, min_length:
     return Blocking(ladder[rung], leftovers[rung], finest, trials)
 
 
-def _fewest_blocks(series: Floats) -> int:
+def fewest_blocks(series: Floats) -> int:
     """The coarsest blocking that leaves this one series enough active blocks, if any does."""
     rows, periods = np.flatnonzero(np.abs(series[0]) > 0), series.shape[1]
     blocks = min(MIN_BLOCKS, periods)
@@ -129,6 +128,13 @@ def _fewest_blocks(series: Floats) -> int:
             break
         blocks = min(periods, blocks + 1 + blocks // 32)
     return blocks
+
+
+def _persistence(autocorrelations: Floats, observations: Index) -> float:
+    """The 90th percentile, less the part that is noise. The lower tail shows how far noise reaches."""
+    noise = float(np.median(observations)) ** -0.5
+    low, middle, high = np.quantile(autocorrelations, [0.1, 0.5, 0.9])
+    return float(high - np.clip(middle - low - 0.75 * noise, noise, 3 * noise))
 
 
 def _block_autocorrelations(tile: Floats, ladder: list[int]) -> Floats:

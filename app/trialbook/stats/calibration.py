@@ -62,9 +62,7 @@ class _World:
 
     def _run(self, effect: float, repetition: int) -> tuple[bool, bool]:
         target, *order = self.orders[repetition]
-        values = self.values[
-            :, np.concatenate([np.arange(*self.edges[block : block + 2]) for block in order])
-        ]
+        values = self.values[:, np.concatenate([np.arange(*self.edges[block : block + 2]) for block in order])]
         values[target] += effect * self.errors[target]
         try:
             winner = self.decide(ArrayPanel(values), self.trials, repetition)
@@ -123,13 +121,9 @@ def calibrate(
     )
 
 
-def _joint_decision(
-    counted: int, alpha: float, two_sided: bool, panel: Panel, _: Index, seed: int
-) -> int | None:
+def _joint_decision(counted: int, alpha: float, two_sided: bool, panel: Panel, _: Index, seed: int) -> int | None:
     moments = describe(panel)
-    winner = int(
-        np.argmax(np.nan_to_num(np.abs(moments.sharpe) if two_sided else moments.sharpe, nan=-np.inf))
-    )
+    winner = int(np.argmax(np.nan_to_num(np.abs(moments.sharpe) if two_sided else moments.sharpe, nan=-np.inf)))
     reps = min(9999, max(399, round(20 / alpha) - 1))
     test = joint_test(panel, moments, winner, counted, reps, seed, None, two_sided, alpha)
     return winner if test.adjusted_p[winner] <= alpha and not test.blocked else None

@@ -30,7 +30,8 @@ class Doubt:
 NOT_RESAMPLED = Doubt(
     "winner_not_resampled",
     f"The winner has no series, or one with fewer than {MIN_BLOCKS} blocks that hold a non-zero value. "
-    "Its Bonferroni p-value assumes independent normal returns, which cannot be checked. Test it on a holdout.",
+    "Its Bonferroni p-value assumes normal, serially independent returns, which cannot be checked. "
+    "Test it on a holdout.",
     True,
 )
 PRICES = Doubt(

@@ -49,9 +49,7 @@ def maximum_cdf(z: float, trials: int, correlation: float = 0.0) -> float:
     return float((given * density(GRID)).sum() * STEP)
 
 
-def gaussian_cutoff(
-    trials: int, alpha: float = 0.05, correlation: float = 0.0, two_sided: bool = False
-) -> float:
+def gaussian_cutoff(trials: int, alpha: float = 0.05, correlation: float = 0.0, two_sided: bool = False) -> float:
     """The value that the maximum exceeds with probability alpha."""
     check_level(alpha)
     if correlation == 0:

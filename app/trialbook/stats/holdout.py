@@ -12,16 +12,19 @@ from trialbook.stats.blocks import (
     block_edges,
     block_sums,
     block_t,
+    fewest_blocks,
     inflation,
     wanted_length,
 )
 from trialbook.stats.moments import describe
 from trialbook.stats.multiplicity import student_p
-from trialbook.stats.panel import ArrayPanel, Floats, as_panel, strips
+from trialbook.stats.panel import ArrayPanel, Floats, Index, as_panel, strips
 from trialbook.stats.replicates import Design, draw
+from trialbook.stats.selection_bias import crossing
 from trialbook.stats.tails import resampled_p
 
 MIN_NONZERO = 5
+FINENESS = 1 << 30
 
 
 @dataclass(frozen=True)
@@ -45,58 +48,82 @@ def holdout_test(
     """One-sided test that the holdout's mean is at most zero. NaN is a missing observation.
 
     A short holdout may miss the rare losses or persistence that the development series shows, so that
-    series, centred, is also resampled at the holdout's length.
+    series, with its mean removed, is also resampled at the holdout's length.
     """
-    design, values = Design(seed, reps), _series(holdout_values)
-    size = values.shape[1]
-    moments = describe(ArrayPanel(values))
+    design, values, past = Design(seed, reps), _series(holdout_values), _series(development_values)
+    moments, before = describe(ArrayPanel(values)), describe(ArrayPanel(past))
     if not moments.varies[0] or moments.nonzero[0] < MIN_NONZERO:
         raise UnavailableError(f"A holdout needs {MIN_NONZERO} non-zero observations that are not all equal.")
     if moments.looks_like_prices[0]:
         raise UnavailableError("The holdout looks like prices or an equity curve. Post each period's return.")
-    past = (
-        _series(development_values)
-        if development_values is not None and np.size(development_values)
-        else values[:, :0]
-    )
-    before = describe(ArrayPanel(past))
-    usable = before.varies[0] and past.shape[1] >= MIN_BLOCKS
+    size, usable = values.shape[1], before.varies[0] and past.shape[1] >= MIN_BLOCKS
     rho = max(float(moments.autocorrelation[0]), float(before.autocorrelation[0]) if usable else -1.0)
-    blocks = max(size // wanted_length(rho, size), min(size, MIN_BLOCKS))
+    blocks = max(size // wanted_length(rho, size), fewest_blocks(values))
     sums = block_sums(values, blocks)
     t = float(block_t(sums)[0][0])
     if np.isnan(t):
         raise UnavailableError("The holdout's blocks all have the same sum, so it has no standard error.")
     statistic = t / float(np.sqrt(inflation(moments.autocorrelation, size, size / blocks))[0])
-    exceedances = np.count_nonzero(design.replicate_t(sums) >= statistic)
-    student = student_p(statistic, max(2, active_blocks(values, sums)[0]))
-    own = max(float(resampled_p(exceedances, reps)), float(student))
-    borrowed = _development_p(past[0], size, blocks, rho, t, design) if usable else None
-    mean, sharpe = float(moments.mean[0]), float(moments.sharpe[0])
+    own = max(
+        float(resampled_p(np.count_nonzero(design.replicate_t(sums) >= statistic), reps)),
+        float(student_p(statistic, max(2, active_blocks(values, sums)[0]))),
+    )
+    borrowed = _development_p(past[0], block_edges(size, blocks), rho, statistic, design) if usable else None
     return HoldoutTest(
-        max(own, borrowed or 0), own, borrowed, statistic, mean, sharpe, size, size // blocks, reps
+        p_value=max(own, borrowed or 0),
+        own_p=own,
+        development_p=borrowed,
+        statistic=statistic,
+        mean=float(moments.mean[0]),
+        sharpe=float(moments.sharpe[0]),
+        observations=size,
+        block_length=size // blocks,
+        replicates=reps,
     )
 
 
-def _series(values: ArrayLike) -> Floats:
-    rows = as_panel(values).values
+def _series(values: ArrayLike | None) -> Floats:
+    rows = as_panel(values).values if values is not None and np.size(values) else np.empty((1, 0))
     if len(rows) != 1:
         raise InvalidError("A holdout test takes one series at a time.", field="values")
     return np.asarray(rows[:, ~np.isnan(rows[0])])
 
 
-def _development_p(past: Floats, size: int, blocks: int, rho: float, t: float, design: Design) -> float:
-    """Fill the holdout's blocks with runs of the centred development series, taken around a circle."""
-    edges = block_edges(size, blocks)
+def _development_p(past: Floats, edges: Index, rho: float, t: float, design: Design) -> float:
+    """Fill the holdout's blocks with runs of the development series, taken around a circle."""
+    size, blocks, lengths = int(edges[-1]), len(edges) - 1, np.diff(edges)
     # Neighbouring blocks come from one run, which keeps the dependence between them.
-    per_run = max(1, min(2 * wanted_length(rho, len(past)), len(past) // 4) * blocks // size)
+    per_run = max(1, min(wanted_length(rho, len(past)), len(past) // 4, size) * blocks // size)
     run = np.arange(blocks) // per_run
-    offset = edges[:-1] - edges[run * per_run]
-    running = np.concatenate([[0], np.cumsum(past - past.mean())])[:-1]
-    bits, reps, exceedances = design.bits(purpose=2), design.reps, 0
-    for strip in strips(reps, blocks):
-        first = draw(bits, len(range(reps)[strip]), run[-1] + 1, len(past))[:, run] + offset
-        sums = running.take(first + np.diff(edges), mode="wrap") - running.take(first, mode="wrap")
+    offset, span = edges[:-1] - edges[run * per_run], int(edges[per_run])
+    running = np.concatenate([[0], np.cumsum(np.resize(past, len(past) + span))])
+    run_means = (running[span:-1] - running[: len(past)]) / span
+    weights = _tilted(run_means)
+    shift, cumulative = (weights * run_means).sum() * lengths, np.cumsum(weights)[:-1] * FINENESS
+    bits, exceedances = design.bits(purpose=2), 0
+    for strip in strips(design.reps, blocks):
+        starts = np.searchsorted(cumulative, draw(bits, len(range(design.reps)[strip]), run[-1] + 1, FINENESS))
+        first = starts[:, run] + offset
+        sums = running[first + lengths] - running[first] - shift
         replicate = block_t(sums)[0]
-        exceedances += np.count_nonzero(np.where(np.isnan(replicate), sums[:, 0] > 0, replicate >= t))
-    return float(resampled_p(exceedances, reps))
+        exceedances += int(np.count_nonzero(np.where(np.isnan(replicate), sums[:, 0] > 0, replicate >= t)))
+    return float(resampled_p(exceedances, design.reps))
+
+
+def _tilted(means: Floats) -> Floats:
+    """Exponential weights that move the mean to zero, or as far as leaves a quarter of the sample's worth.
+
+    A winner was selected for having few bad spells. Subtracting its mean would keep them few and shrink its
+    ordinary gains; reweighting keeps the gains and makes the bad spells as frequent as the null requires.
+    """
+    excess = np.sign(means.mean()) * means / max(float(means.std()), 1e-9 * float(np.abs(means).max()), 1e-300)
+
+    def weights(tilt: float) -> Floats:
+        raw = np.exp(-tilt * (excess - excess.min()))
+        return np.asarray(raw / raw.sum())
+
+    def enough(tilt: float) -> bool:
+        tried = weights(tilt)
+        return bool((tried * excess).sum() <= 0 or (tried * tried).sum() * len(tried) >= 4)
+
+    return weights(crossing(np.vectorize(enough), 0, 8))

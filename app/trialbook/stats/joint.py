@@ -18,7 +18,7 @@ from trialbook.stats.selection_bias import NullMaximum, crossing
 from trialbook.stats.tails import Tail, resampled_p
 
 LARGEST_CUTOFF = 1e4
-# A cutoff this many times Bonferroni's has cost most of the power.
+# A resampled 5% cutoff this many times Bonferroni's has cost most of the power.
 HEAVY = 1.3
 
 
@@ -110,11 +110,11 @@ def _with_family(test: JointTest, run: Resample, winner: int | None, count: floa
     cutoff = crossing(lambda statistic: family(statistic) <= alpha, -10, LARGEST_CUTOFF)
     reached = cutoff < LARGEST_CUTOFF
     level = float(np.clip(student_p(cutoff, active, design.two_sided), 1e-300, alpha))
-    normal = -special.stdtrit(active - 1, min(alpha, 0.1) / count / (1 + design.two_sided))
+    normal = -special.stdtrit(active - 1, 0.05 / len(run.walked.order) / (1 + design.two_sided))
     spa = np.count_nonzero(np.maximum(run.walked.spa_maxima, 0) >= np.float32(max(test.statistic[best], 0)))
     return replace(
         test,
-        doubts=(doubts.HEAVY_TAILS,) if cutoff > HEAVY * normal and alpha >= test.geometry.resolution else (),
+        doubts=(doubts.HEAVY_TAILS,) if np.quantile(test.maxima, 0.95) > HEAVY * normal else (),
         maximum_p=float(test.adjusted_p[best]),
         spa_p=min(1.0, float(resampled_p(spa, design.reps) + run.union[best])),
         cutoff=cutoff if reached else None,
@@ -124,9 +124,7 @@ def _with_family(test: JointTest, run: Resample, winner: int | None, count: floa
     )
 
 
-def _with_bonferroni(
-    test: JointTest, moments: Moments, winner: int | None, count: float, two_sided: bool
-) -> JointTest:
+def _with_bonferroni(test: JointTest, moments: Moments, winner: int | None, count: float, two_sided: bool) -> JointTest:
     test = replace(test, doubts=(doubts.NOT_RESAMPLED, *test.doubts))
     if winner is None or not moments.varies[winner]:
         return test
@@ -135,9 +133,7 @@ def _with_bonferroni(
     return replace(test, adjusted_p=adjusted, expected_sharpe=test.expected_maximum / observations**0.5)
 
 
-def _with_curse(
-    test: JointTest, run: Resample, moments: Moments, winner: int, null: NullMaximum | None
-) -> JointTest:
+def _with_curse(test: JointTest, run: Resample, moments: Moments, winner: int, null: NullMaximum | None) -> JointTest:
     observed, sd, error = (float(each[winner]) for each in (test.statistic, moments.sd, run.found.error))
     test = replace(test, expected_sharpe=test.expected_maximum * error / sd)
     if test.cutoff is None:
@@ -157,9 +153,7 @@ def _with_doubts(
     explained = memory.factor > 1 and test.statistic[winner] < memory.factor * (test.cutoff or np.inf)
     raised = {
         doubts.SHORT: doubts.short_record(moments, winner, memory.independent, heavy, alpha),
-        doubts.UNSEEN_TAILS: doubts.unseen_tails(
-            moments, winner, test.statistic[test.resampled], run.outside, alpha
-        ),
+        doubts.UNSEEN_TAILS: doubts.unseen_tails(moments, winner, test.statistic[test.resampled], run.outside, alpha),
         doubts.LONG_MEMORY: explained,
     }
     return replace(test, doubts=(*(doubt for doubt, shown in raised.items() if shown), *test.doubts))

@@ -10,6 +10,7 @@ from trialbook.stats.panel import Floats, Index, Panel, gather, spaced
 from trialbook.stats.participation import unit_sums
 
 COARSE_BLOCKS = 10
+FINE_BLOCKS = 70
 
 
 @dataclass(frozen=True)
@@ -29,7 +30,7 @@ def measure_memory(panel: Panel, blocking: Blocking, resampled: Index) -> Memory
     winner = blocking.sample[0]
     others = np.union1d(np.intersect1d(blocking.sample, resampled), spaced(resampled, SAMPLE))
     # Dependence that merged blocks already carry is no cause for doubt, but few blocks show little.
-    fine = min(blocking.finest, max(blocking.blocks, 5 * COARSE_BLOCKS))
+    fine = min(blocking.finest, max(blocking.blocks, FINE_BLOCKS))
     sums = gather(panel, block_sums, fine, trials=np.append(winner, others[others != winner]))
     count, _, deviations = centre(sums)
     weights = _uniqueness(sums, count)
@@ -49,7 +50,7 @@ def _uniqueness(sums: Floats, count: Floats) -> Floats:
 
 
 def _growth(deviations: Floats, count: Floats) -> Floats:
-    """The variance of each trial's total as a few coarse blocks estimate it, over the fine blocks' estimate."""
+    """The variance of each trial's total as coarse blocks estimate it, over the fine blocks' estimate."""
     growth = np.ones(len(count))
     varies = dot(deviations, deviations) > 0
     for size in np.unique(count[varies]).astype(np.intp):
@@ -61,6 +62,6 @@ def _growth(deviations: Floats, count: Floats) -> Floats:
 
 
 def _chance_growth(independent: float) -> float:
-    """Wilson and Hilferty's 99% point of a mean square, with room for what an AR(1) leaves between blocks."""
+    """Wilson and Hilferty's 99% point of a mean square, with room for what an AR(1) leaves over."""
     spread = 2 / (9 * (COARSE_BLOCKS - 1) * independent)
     return float(1.1 * (1 - spread + 2.326 * np.sqrt(spread)) ** 3)

@@ -1,6 +1,6 @@
 """The metrics of a selection rule, from totals that add up over blocks, so that replicates share the code."""
 
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping, Sequence
 
 import numpy as np
 
@@ -67,10 +67,10 @@ def from_totals(name: str, totals: Mapping[str, Floats], periods_per_year: float
 
 
 def terms(total: str, values: Floats, original: Floats) -> Floats:
-    """Each period's part in an additive total. `values` is `original`, perhaps centred, with 0 for missing."""
+    """Each period's part in an additive total. `values` is `original`, perhaps centred, with gaps at 0."""
     parts: dict[str, Callable[[], Floats]] = {
         "count": lambda: 1.0 - np.isnan(original),
-        "nonzero": lambda: 1.0 * (np.abs(original) > 0),
+        "nonzero": lambda: np.where(np.abs(original) > 0, 1.0, 0.0),
         "wins": lambda: 1.0 * ((values > 0) & (original != 0)),
         "sum": lambda: values,
         "squares": lambda: values * values,
@@ -82,17 +82,17 @@ def terms(total: str, values: Floats, original: Floats) -> Floats:
 
 
 def path_summary(growth: Floats) -> Floats:
-    """Trials x 4, in log wealth from a start of zero: the end, highest point, lowest point and deepest fall."""
+    """Trials x 4, in log wealth from a start of zero: the end, the high, the low and the deepest fall."""
     path = np.zeros((len(growth), growth.shape[1] + 1))
     np.cumsum(growth, axis=1, out=path[:, 1:])
     peak = np.maximum.accumulate(path, axis=1)
     return np.column_stack([path[:, -1], peak[:, -1], path.min(axis=1), (peak - path).max(axis=1)])
 
 
-def deepest_fall(summaries: Floats, drawn: Index) -> Floats:
-    """Replicates x trials: the fall over blocks laid end to end as `drawn`. `summaries` is 4 x blocks x trials."""
+def deepest_fall(summaries: Sequence[Floats], drawn: Index) -> Floats:
+    """Replicates x trials: the fall over blocks laid end to end as `drawn`, from their path summaries."""
     end, high, low, inside = summaries
-    below_peak = np.zeros((len(drawn), summaries.shape[2]))
+    below_peak = np.zeros((len(drawn), end.shape[1]))
     fall = below_peak.copy()
     for block in drawn.T:
         np.maximum(fall, np.maximum(inside[block], below_peak - low[block]), out=fall)
@@ -115,9 +115,7 @@ def _reward(gain: Floats, risk: Floats) -> Floats:
 
 @np.errstate(over="ignore", invalid="ignore")
 def _measure_tile(tile: Floats, names: list[str], periods_per_year: float) -> Floats:
-    return np.concatenate(
-        [_measure_strip(tile[rows], names, periods_per_year) for rows in strips(*tile.shape)]
-    )
+    return np.concatenate([_measure_strip(tile[rows], names, periods_per_year) for rows in strips(*tile.shape)])
 
 
 def _measure_strip(tile: Floats, names: list[str], periods_per_year: float) -> Floats:

@@ -52,7 +52,9 @@ class Moments(Outline):
     def looks_like_prices(self) -> Mask:
         """Series that never change sign and barely move from one period to the next, as levels do."""
         one_sign = (self.minimum > 0) | (self.maximum < 0)
-        return one_sign & ((np.abs(self.sharpe) > 10) | (self.autocorrelation > 0.9))
+        # Overlapping returns are as persistent as prices, but far smaller.
+        wandering = (self.autocorrelation > 0.9) & (np.abs(self.mean) > 0.25)
+        return one_sign & ((np.abs(self.sharpe) > 10) | wandering)
 
 
 def describe(panel: Panel) -> Moments:
@@ -96,7 +98,7 @@ def dot(left: Floats, right: Floats) -> Floats:
 
 def centre(tile: Floats) -> tuple[Floats, Floats, Floats]:
     """Observations, mean, and deviations from it: moved up over any gaps, then padded with zeros."""
-    total = tile.sum(axis=1)
+    total = np.einsum("kt->k", tile)
     if not np.isnan(total).any():
         count = np.full(len(tile), float(tile.shape[1]))
         mean = ratio(total, count)
@@ -122,11 +124,14 @@ def _spread(count: Floats, mean: Floats, deviations: Floats) -> tuple[Floats, Fl
 
 @np.errstate(over="ignore", invalid="ignore")
 def _outline_tile(tile: Floats) -> Floats:
-    parts = []
-    for strip in strips(*tile.shape):
-        count, mean, deviations = centre(tile[strip])
-        parts.append(np.column_stack([count, mean, *_spread(count, mean, deviations)[1:]]))
-    return np.concatenate(parts)
+    periods, total, raw = tile.shape[1], tile @ np.ones(tile.shape[1]), dot(tile, tile)
+    # Raw sums save a copy of the tile, and lose no digits while every mean is smaller than its spread.
+    if ((2 * total**2 < periods * raw) & (raw < HUGE)).all():
+        mean, squares = total / periods, raw - total**2 / periods
+        lagged = dot(tile[:, 1:], tile[:, :-1]) - mean * (total + mean - tile[:, 0] - tile[:, -1])
+        return np.column_stack([np.full(len(tile), periods), mean, np.sqrt(squares / (periods - 1)), lagged / squares])
+    count, mean, deviations = centre(tile)
+    return np.column_stack([count, mean, *_spread(count, mean, deviations)[1:]])
 
 
 @np.errstate(over="ignore", invalid="ignore")

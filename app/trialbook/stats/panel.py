@@ -69,9 +69,7 @@ class Window:
 
     def __post_init__(self) -> None:
         if not 0 <= self.start <= self.stop <= self.panel.periods:
-            raise InvalidError(
-                f"Rows {self.start} to {self.stop} are not within {self.panel.periods} periods."
-            )
+            raise InvalidError(f"Rows {self.start} to {self.stop} are not within {self.panel.periods} periods.")
 
     @property
     def trials(self) -> int:

@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from trialbook.errors import InvalidError
-from trialbook.stats.moments import dot
+from trialbook.stats.moments import centre, dot
 from trialbook.stats.panel import Floats, Index, strips
 
 Singles: TypeAlias = NDArray[np.float32]
@@ -76,16 +76,17 @@ def _replicate_t(sums: Floats, counts: Singles) -> Singles:
     them. Squares are rounded down, which can only make a replicate more extreme.
     """
     blocks = sums.shape[1]
-    present = ~np.isnan(sums)
-    centred = np.where(present, sums, 0)
-    centred -= present * (centred.sum(axis=1) / present.sum(axis=1))[:, None]
+    missing = np.isnan(sums)
+    centred = sums - centre(sums)[1][:, None] if missing.any() else centre(sums)[2]
+    centred[missing] = 0
     # By Cauchy-Schwarz a partial sum is at most the length of a row of counts, whose square is near 2n.
     grid = 2.0 ** (24 - math.ceil(math.log2(4 * blocks + 64) / 2))
     centred *= (grid / np.sqrt(dot(centred, centred)))[:, None]
     total = np.rint(centred).astype(np.float32) @ counts.T
-    squares = np.floor(centred * centred / grid).astype(np.float32) @ counts.T
-    complete = present.all()
-    drawn = None if complete else np.maximum(present.astype(np.float32) @ counts.T, 2)
+    centred *= centred
+    centred *= 1 / grid
+    squares = np.floor(centred, out=centred).astype(np.float32) @ counts.T
+    drawn = np.maximum((~missing).astype(np.float32) @ counts.T, 2) if missing.any() else None
     for strip in strips(*total.shape):
         _studentize(total[strip], squares[strip], np.float32(blocks) if drawn is None else drawn[strip], grid)
     return total

@@ -33,7 +33,7 @@ class Geometry:
 
 @dataclass(frozen=True)
 class RomanoWolf:
-    """Per-trial arrays. A trial outside the resample has an adjusted p of 1; a degenerate one, no statistic."""
+    """Per-trial arrays. Outside the resample the adjusted p is 1; a degenerate trial's statistic is NaN."""
 
     adjusted_p: Floats
     statistic: Floats
@@ -55,12 +55,10 @@ class Resample:
     union: Floats
 
 
-def romano_wolf(
-    returns: ArrayLike, reps: int = 9999, block_length: int | None = None, seed: int = 0
-) -> RomanoWolf:
-    """One-sided adjusted p-values for `returns`: periods x trials, in excess of any benchmark, NaN if missing.
+def romano_wolf(returns: ArrayLike, reps: int = 9999, block_length: int | None = None, seed: int = 0) -> RomanoWolf:
+    """One-sided adjusted p-values for `returns`: periods x trials, net of any benchmark, NaN if missing.
 
-    `block_length` is a floor. Blocks grow if the data need it, and shrink to leave the best trial 20 of them.
+    `block_length` is a floor. Blocks grow if the data need it, but the best trial always keeps 20.
     """
     panel = as_panel(returns)
     sketch = outline(panel)
@@ -86,9 +84,7 @@ def resample(
     order, adjusted, union, pooled = walked.order, np.ones(panel.trials), np.zeros(panel.trials), None
     if outside and len(order):
         # Trials of distinct skewness stand in for the rest, so that near-copies cannot dilute the pool.
-        pooled = Tail.of(
-            found.replicates(distinct(np.where(found.resampled, found.skewness, np.nan), 0.05), design)
-        )
+        pooled = Tail.of(found.replicates(distinct(np.where(found.resampled, found.skewness, np.nan), 0.05), design))
         student = student_p(found.statistic[order], found.active[order], design.two_sided)
         tail = np.maximum.reduce([student, walked.own_tail, pooled(found.statistic[order])])
         union[order] = np.minimum(1, outside * tail)

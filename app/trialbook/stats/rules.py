@@ -1,4 +1,4 @@
-"""One stage of a selection rule, applied in the same way to the observed metrics and to replicates of them."""
+"""One stage of a selection rule, applied alike to the observed metrics and to their replicates."""
 
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
@@ -31,7 +31,7 @@ class Bound:
 
 @dataclass(frozen=True)
 class AdjustedFilter:
-    """Keeps trials whose Student p, adjusted over `counted` trials (at least the entrants), is at most alpha."""
+    """Keeps trials whose Student p, adjusted over `counted` (at least the entrants), is at most alpha."""
 
     method: Literal["bonferroni", "benjamini_hochberg"]
     alpha: float
@@ -60,13 +60,9 @@ class Step:
     def __post_init__(self) -> None:
         for metric in (self.metric, *(bound.metric for bound in self.bounds)):
             if metric not in get_args(Metric):
-                raise InvalidError(
-                    f"Unknown metric {metric!r}: use one of {get_args(Metric)}.", field="metric"
-                )
+                raise InvalidError(f"Unknown metric {metric!r}: use one of {get_args(Metric)}.", field="metric")
         if self.ties not in get_args(Ties):
-            raise InvalidError(
-                f"Unknown tie policy {self.ties!r}: use one of {get_args(Ties)}.", field="ties"
-            )
+            raise InvalidError(f"Unknown tie policy {self.ties!r}: use one of {get_args(Ties)}.", field="ties")
         if self.keep is not None and self.keep < 1:
             raise InvalidError("A stage must keep at least one trial.", field="keep")
 
@@ -90,7 +86,7 @@ class Outcome:
 
 
 def apply_step(step: Step, metrics: Mapping[str, Floats], entrants: Index | None = None) -> Outcome:
-    """Apply a step to per-trial arrays (`step.needs`). NaN fails a bound or ranking, but not `min_nonzero`."""
+    """Apply a step to per-trial arrays (`step.needs`). NaN fails every test but `min_nonzero`."""
     if missing := step.needs - metrics.keys():
         raise InvalidError(f"The step needs these metrics: {', '.join(sorted(missing))}.", field="metrics")
     alive = np.zeros(len(metrics[step.metric]), dtype=np.bool_)
@@ -156,10 +152,8 @@ def _discovered(test: AdjustedFilter, metrics: Mapping[str, Floats], alive: Mask
 
 
 def _top(merits: Floats, alive: Mask, keep: int, ties: Ties) -> Mask:
-    if keep == 1:
-        last = merits.max(axis=-1, keepdims=True)
-    else:
-        last = np.partition(merits, -keep, axis=-1)[..., -keep, None]
+    best = merits if keep == 1 else np.partition(merits, -keep, axis=-1)[..., -keep, None]
+    last = best.max(axis=-1, keepdims=True)
     kept: Mask = alive & (merits >= last)
     if ties == "all" or kept.sum(axis=-1).max() <= keep:
         return kept

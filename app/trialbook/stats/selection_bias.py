@@ -10,6 +10,8 @@ from trialbook.stats.gaussian import density, independent_cdf
 from trialbook.stats.panel import Floats, Mask
 
 GRID = np.arange(-6, 40, 0.02)
+# The bandwidth that turns masses into a density.
+SMOOTHING = 0.1
 
 
 @dataclass(frozen=True)
@@ -21,7 +23,7 @@ class NullMaximum:
 
     @classmethod
     def of(cls, maxima: Floats, outside: float, two_sided: bool) -> "NullMaximum":
-        """Combine the sorted replicate maxima with an independent normal for each trial outside the resample."""
+        """Combine sorted replicate maxima with an independent normal for each trial outside them."""
         cdf = independent_cdf(GRID, outside, two_sided)
         if len(maxima):
             cdf = cdf * np.searchsorted(maxima, GRID) / len(maxima)
@@ -33,17 +35,23 @@ class NullMaximum:
         return max(0.0, float((self.points * self.mass).sum()))
 
     def explain(self, observed: float) -> float:
-        """The true effect at which one trial, among rivals with none, is expected to win with `observed`."""
+        """The winner's likely effect, supposing that one trial has an edge and its rivals have none.
+
+        That edge is the one whose expected best is `observed`. It is discounted by the chance that a rival
+        won all the same.
+        """
 
         def expected_best(effects: Floats) -> Floats:
             lead = effects[:, None] - self.points
-            return np.asarray(
-                ((self.points + lead * special.ndtr(lead) + density(lead)) * self.mass).sum(axis=1)
-            )
+            return np.asarray(((self.points + lead * special.ndtr(lead) + density(lead)) * self.mass).sum(axis=1))
 
         if observed <= 0:
             return observed
-        return crossing(lambda effects: expected_best(effects) >= observed, 0, observed)
+        edge = crossing(lambda effects: expected_best(effects) >= observed, 0, observed)
+        lead, noise = (observed - self.points) / SMOOTHING, np.array(observed - edge)
+        earned = density(noise) * (special.ndtr(lead) * self.mass).sum()
+        lucky = special.ndtr(noise) * (density(lead) * self.mass).sum() / SMOOTHING
+        return edge * float(earned / (earned + lucky)) if earned > 0 else 0.0
 
 
 def crossing(reached: Callable[[Floats], Mask], low: float, high: float) -> float:

@@ -36,7 +36,7 @@ def probabilistic_sharpe(
 
 
 def deflation_benchmark(sharpes: ArrayLike, counted: int) -> float:
-    """The published benchmark: the expected best of `counted` trials that vary as `sharpes` do (NaN skipped)."""
+    """The published benchmark: the expected best of `counted` trials spread as `sharpes` (NaN skipped)."""
     if as_count(counted) == 1:
         return 0.0
     known = np.asarray(sharpes, dtype=np.float64)
@@ -56,9 +56,7 @@ def deflated_sharpe(
     counted: int,
 ) -> Floats:
     """The published deflated Sharpe ratio. For any other benchmark, use `probabilistic_sharpe`."""
-    return probabilistic_sharpe(
-        sharpe, observations, skewness, kurtosis, deflation_benchmark(sharpes, counted)
-    )
+    return probabilistic_sharpe(sharpe, observations, skewness, kurtosis, deflation_benchmark(sharpes, counted))
 
 
 def minimum_track_record(

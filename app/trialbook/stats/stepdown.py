@@ -57,9 +57,7 @@ def walk(found: Survey, design: Design, periods: int, tails: bool) -> Walk:
     return Walk(order, p, np.concatenate(own_tails), maxima, spa_maxima)
 
 
-def _walk_tile(
-    tile: Floats, observed: Singles, blocks: int, design: Design, poor: float, tails: bool
-) -> _Leg:
+def _walk_tile(tile: Floats, observed: Singles, blocks: int, design: Design, poor: float, tails: bool) -> _Leg:
     sums = tile if tile.shape[1] == blocks else block_sums(tile, blocks)
     running = np.full(design.reps, -np.inf, dtype=np.float32)
     spa_maxima = running.copy()

@@ -24,7 +24,7 @@ class Tail:
     def __call__(self, statistic: ArrayLike) -> Floats:
         size = len(self.ordered)
         top = min(TOP, size // 10)
-        counted = resampled_p(size - np.searchsorted(self.ordered, np.float32(statistic)), size)
+        counted = resampled_p(size - np.searchsorted(self.ordered, np.asarray(statistic, np.float32)), size)
         if top < 2:
             return counted
         threshold = float(self.ordered[-top - 1])

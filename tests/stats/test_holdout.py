@@ -1,0 +1,50 @@
+from functools import partial
+
+import numpy as np
+import pytest
+
+from benchmarks.nulls import Null, autoregressive, crashes, gaussian, overlapping, skewed
+from trialbook.errors import InvalidError, UnavailableError
+from trialbook.stats import holdout_test
+
+
+@pytest.mark.parametrize(
+    "process", [gaussian, skewed, crashes, partial(autoregressive, rho=0.6), partial(overlapping, horizon=21)]
+)
+def test_a_short_holdout_of_a_selected_winner_holds_its_size(process):
+    passed = 0
+    for seed in range(150):
+        returns = Null(process, (524, 10)).draw(seed)
+        winner = returns[:, np.argmax(returns[:500].mean(axis=0))]
+        passed += holdout_test(winner[500:], winner[:500], seed, 199).p_value <= 0.05
+    # A test of size 5% passes more than 16 of 150 with probability 0.002.
+    assert passed <= 16
+
+
+def test_development_crashes_discount_a_calm_holdout():
+    returns = Null(crashes, (500, 1)).draw(0)[:, 0]
+    found = holdout_test(returns[returns > -0.01][:24], returns)
+    assert found.own_p < 0.01 < 0.05 < found.development_p == found.p_value
+
+
+def test_an_edge_is_confirmed_in_its_own_direction_only(noise):
+    edge = noise[:, 0] + 0.005
+    assert holdout_test(edge[300:], edge[:300]).p_value < 0.01
+    assert holdout_test(-edge[300:], edge[:300]).p_value > 0.95
+
+
+def test_missing_values_and_absent_development(noise):
+    found = holdout_test(np.append(noise[:40, 0], [np.nan] * 9), [])
+    assert found == holdout_test(noise[:40, 0])
+    assert (found.observations, found.development_p) == (40, None)
+
+
+@pytest.mark.parametrize("values", [[0.001] * 20, [0.01, 0.02], [0.90, 0.89, 0.88, 0.86, 0.85], []])
+def test_what_cannot_be_tested(values):
+    with pytest.raises(UnavailableError):
+        holdout_test(values)
+
+
+def test_one_series_at_a_time(noise):
+    with pytest.raises(InvalidError):
+        holdout_test(noise)
