@@ -1,4 +1,4 @@
-"""The data folder: its lock, its database, the signing key and the first admin key."""
+"""The data folder: its lock, its database and its admin key."""
 
 import logging
 import secrets
@@ -9,14 +9,13 @@ from pathlib import Path
 from filelock import FileLock, Timeout
 
 from trialbook import files
-from trialbook.errors import InvalidError, SetupError
-from trialbook.record.notes import Signer
+from trialbook.errors import SetupError
+from trialbook.server import signing
 from trialbook.server.ledger import new_secret
 from trialbook.server.store import embedded, schema
 from trialbook.server.store.database import Database
 from trialbook.server.store.directory import Directory
 
-SIGNING_KEY = "signing.key"
 POSTGRES = "postgres"
 logger = logging.getLogger(__name__)
 
@@ -36,42 +35,59 @@ def locked(folder: Path) -> Iterator[None]:
 
 @contextmanager
 def open_database(folder: Path, url: str | None) -> Iterator[Database]:
-    """The migrated database: the one at `url`, or else the folder's own."""
+    """The migrated database, to serve from: the one at `url`, or else the folder's own."""
     with locked(folder), ExitStack() as stack:
         if url:
             schema.migrate(database := stack.enter_context(closing(Database(url))))
-            if schema.owns_log(database):
-                logger.warning("This database role owns the log. Serve as one that does not: see `trialbook migrate`.")
+            for weakness in schema.weaknesses(database):
+                logger.warning(weakness)
         else:
+            if not embedded.exists(folder / POSTGRES):
+                signing.refuse_stranded(folder)
             cluster = stack.enter_context(embedded.running(folder / POSTGRES))
             with closing(Database(cluster.owner_url)) as owner:
                 schema.migrate(owner, embedded.SERVING_ROLE)
-            database = stack.enter_context(closing(Database(cluster.serving_url)))
+            database = stack.enter_context(closing(Database(cluster.serving_url, cluster.data)))
         yield database
 
 
-def load_signer(folder: Path, directory: Directory) -> Signer:
-    """The ledger's signing key, made on the first start. The file is written before the database hears of it."""
-    path, known = folder / SIGNING_KEY, directory.signers()
-    if not path.exists():
-        if known:
-            raise SetupError(f"The signing key {path} is missing. Put it back from a backup or another API process.")
-        files.write(path, Signer.generate(f"trialbook/{secrets.token_hex(8)}").secret() + "\n")
-    try:
-        signer = Signer.parse(path.read_text(errors="replace"))
-    except (InvalidError, OSError):
-        raise SetupError(f"{path} cannot be read as a signing key. Put it back from a backup.") from None
-    if not known:
-        directory.add_signer(str(signer.verifier))
-    if (current := directory.signers()[-1][0]) != str(signer.verifier):
-        raise SetupError(f"{path} is a different signing key: this ledger's is {current}. Put that one back.")
-    return signer
+@contextmanager
+def reach_database(folder: Path, url: str | None) -> Iterator[Database]:
+    """The database as it is. The folder's own is started for the occasion, unless it is being served."""
+    with ExitStack() as stack:
+        if not url:
+            own = folder / POSTGRES
+            url = (embedded.serving(own) or stack.enter_context(embedded.running(own))).owner_url
+        yield stack.enter_context(closing(Database(url)))
+
+
+@contextmanager
+def existing_ledger(folder: Path, url: str | None) -> Iterator[Directory]:
+    """For upkeep, which must never start a new ledger because of a mistyped path."""
+    if not (folder.is_dir() if url else embedded.exists(folder / POSTGRES)):
+        raise SetupError(f"There is no ledger in {folder}. Check --data-dir and TRIALBOOK_DATABASE_URL.")
+    with reach_database(folder, url) as database:
+        schema.require_current(database)
+        if not (directory := Directory(database)).current_signer():
+            raise SetupError("This database holds no ledger yet. Run `trialbook serve` first.")
+        yield directory
 
 
 def first_start(folder: Path, directory: Directory) -> None:
     """Add the default project and the first admin key, unless they are there."""
-    if "default" not in directory.projects():
-        directory.add_project("default")
-    if not directory.access_keys():
-        files.write(folder / files.ADMIN_KEY, (secret := new_secret()) + "\n")
-        directory.add_key("admin", "admin", None, secret)
+    with directory.database.exclusive():
+        if "default" not in directory.projects():
+            directory.add_project("default")
+        if not directory.access_keys():
+            add_admin(folder, directory)
+
+
+def add_admin(folder: Path, directory: Directory) -> str:
+    """Make an admin of every project, put its secret in the folder, and return its name."""
+    with directory.database.exclusive():
+        name, secret = "admin", new_secret()
+        while not directory.add_key(name, "admin", None, secret):
+            name = f"admin-{secrets.token_hex(3)}"
+        # Before the commit, so that no key exists whose secret nobody has.
+        files.write(folder / files.ADMIN_KEY, secret + "\n")
+    return name

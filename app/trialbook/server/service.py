@@ -6,7 +6,6 @@ import signal
 import socket
 import sys
 import threading
-import time
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
 from dataclasses import dataclass
@@ -17,12 +16,13 @@ import uvicorn
 from trialbook import files
 from trialbook.errors import SetupError
 from trialbook.server import folder as data_folder
-from trialbook.server import workers
+from trialbook.server import signing, workers
 from trialbook.server.app import create_app
 from trialbook.server.ledger import Ledger
 from trialbook.server.store.directory import Directory
 
 _GRACE_SECONDS = 60
+_STOP_SIGNALS = (signal.SIGINT, signal.SIGTERM)
 
 
 @dataclass(frozen=True)
@@ -34,12 +34,20 @@ class Service:
 
 def _listen(host: str, port: int) -> socket.socket:
     try:
-        return socket.create_server(
-            (host, port), family=socket.AF_INET6 if ":" in host else socket.AF_INET, backlog=2048
-        )
+        listener = socket.create_server((host, port), family=socket.AF_INET6 if ":" in host else socket.AF_INET)
     except OSError as error:
         reason = os.strerror(error.errno) if error.errno and error.errno > 0 else error
         raise SetupError(f"Cannot listen on {host} port {port}: {reason}. Choose another with --port.") from None
+    # Connections inherit this. asyncio does not set it for such a socket, and each reply would wait for an ACK.
+    listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+    return listener
+
+
+def _address(listener: socket.socket) -> str:
+    """Where a client on this machine finds the service."""
+    host, port = listener.getsockname()[:2]
+    host = {"0.0.0.0": "127.0.0.1", "::": "::1"}.get(host, host)
+    return f"http://[{host}]:{port}" if ":" in host else f"http://{host}:{port}"
 
 
 def _run(server: uvicorn.Server, listener: socket.socket, stopped: threading.Event) -> None:
@@ -47,6 +55,31 @@ def _run(server: uvicorn.Server, listener: socket.socket, stopped: threading.Eve
         server.run([listener])
     finally:
         stopped.set()
+
+
+@contextmanager
+def _answering(ledger: Ledger, listener: socket.socket) -> Iterator[threading.Event]:
+    config = uvicorn.Config(
+        create_app(ledger),
+        log_config=None,
+        access_log=False,
+        server_header=False,
+        lifespan="off",
+        ws="none",
+        timeout_keep_alive=75,
+        timeout_graceful_shutdown=_GRACE_SECONDS,
+    )
+    server, stopped = uvicorn.Server(config), threading.Event()
+    thread = threading.Thread(target=_run, args=(server, listener, stopped), name="http")
+    thread.start()
+    try:
+        while not server.started:
+            if stopped.wait(0.01):
+                raise SetupError("The HTTP server did not start. The log has the place.")
+        yield stopped
+    finally:
+        server.should_exit = True
+        thread.join()
 
 
 @contextmanager
@@ -63,34 +96,12 @@ def running(
         data_folder.open_database(folder, database_url) as database,
         workers.runner(scheduler) as runner,
     ):
-        signer = data_folder.load_signer(folder, Directory(database))
+        signer = signing.establish(folder, Directory(database))
         data_folder.first_start(folder, Directory(database))
         ledger = Ledger(database, signer, runner)
-        config = uvicorn.Config(
-            create_app(ledger),
-            log_config=None,
-            access_log=False,
-            server_header=False,
-            lifespan="off",
-            ws="none",
-            timeout_keep_alive=75,
-            timeout_graceful_shutdown=_GRACE_SECONDS,
-        )
-        server = uvicorn.Server(config)
-        local = {"0.0.0.0": "127.0.0.1", "::": "::1"}.get(host, host)
-        url = f"http://{f'[{local}]' if ':' in local else local}:{listener.getsockname()[1]}"
-        files.write(folder / files.ADDRESS, url + "\n", durable=False)
-        stopped = threading.Event()
-        thread = threading.Thread(target=_run, args=(server, listener, stopped), name="http")
-        with closing(ledger.judgements):
-            thread.start()
-            try:
-                while thread.is_alive() and not server.started:
-                    time.sleep(0.01)
-                yield Service(url, ledger, stopped)
-            finally:
-                server.should_exit = True
-                thread.join()
+        files.write(folder / files.ADDRESS, (url := _address(listener)) + "\n", durable=False)
+        with closing(ledger.judgements), _answering(ledger, listener) as stopped:
+            yield Service(url, ledger, stopped)
 
 
 def tune_process() -> None:
@@ -98,4 +109,12 @@ def tune_process() -> None:
     # A history is millions of objects that never die, and a writer should not wait long on a report.
     gc.set_threshold(50_000, 50, 100)
     sys.setswitchinterval(0.001)
-    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    for number in _STOP_SIGNALS:
+        signal.signal(number, _stop)
+
+
+def _stop(*_: object) -> None:
+    """A wrapper such as make may repeat the signal, which must not cut off the requests in flight."""
+    for number in _STOP_SIGNALS:
+        signal.signal(number, lambda *_: None)
+    raise KeyboardInterrupt

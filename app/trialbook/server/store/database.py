@@ -1,37 +1,51 @@
 """Connections to PostgreSQL, and its failures in the ledger's words."""
 
 import logging
+import select
+import shutil
+import threading
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from functools import cache
+from pathlib import Path
 from typing import Any, TypeAlias, cast
 
 import psycopg
 import sqlalchemy
-from sqlalchemy.exc import DBAPIError
+from psycopg import errors
+from sqlalchemy.exc import DBAPIError, DisconnectionError
 from sqlalchemy.exc import TimeoutError as PoolTimeoutError
 
 from trialbook.errors import SetupError, UnreachableError
 
 Connection: TypeAlias = sqlalchemy.Connection
 logger = logging.getLogger(__name__)
-# A reply must mean that the entry is durable, and the head lock needs READ COMMITTED, whatever the defaults.
+_DEFAULTS = {"connect_timeout": 10, "fallback_application_name": "trialbook", "keepalives_idle": 60}
+# Whatever the server's defaults: a reply must mean that the entry is durable, the head lock needs READ COMMITTED,
+# and psycopg reads no other style of timestamp.
 _SESSION = """
 SELECT set_config('synchronous_commit', 'on', false) WHERE current_setting('synchronous_commit') = 'off';
 SET default_transaction_isolation = 'read committed';
-SET idle_in_transaction_session_timeout = '5min'
+SET idle_in_transaction_session_timeout = '5min';
+SET datestyle = 'ISO';
+SET timezone = 'UTC'
 """
+# psycopg does not class these two as operational. The first comes from a primary that has become a standby.
+_SPENT = errors.ReadOnlySqlTransaction | errors.IdleInTransactionSessionTimeout
+_SETUP_LOCK = 0x747269616C
+_WAL_SEGMENT_BYTES = 16 * 2**20
 
 
 class Database:
-    """A pool of connections. It pickles as its URL, so that another process opens its own."""
+    """A pool of connections. It pickles as its URL, so that another process opens its own.
 
-    def __init__(self, url: str) -> None:
-        self.url = url.replace("postgresql+psycopg://", "postgresql://", 1)
-        try:
-            self._options: dict[str, Any] = psycopg.conninfo.conninfo_to_dict(self.url)
-        except psycopg.Error:
-            raise SetupError("The database URL must read postgresql://user:password@host/database.") from None
+    `disk` is where its files are, if they are on this machine: a server stopped by a full disk cannot say so itself.
+    """
+
+    def __init__(self, url: str, disk: Path | None = None) -> None:
+        self.url, self._disk = url.replace("postgresql+psycopg://", "postgresql://", 1), disk
+        self._options = {**_DEFAULTS, **_parsed(self.url), "client_encoding": "UTF8"}
+        self._held = threading.local()
         self._engine = sqlalchemy.create_engine(
             "postgresql+psycopg://",
             creator=self._open,
@@ -41,13 +55,18 @@ class Database:
             pool_use_lifo=True,
             hide_parameters=True,
         )
+        sqlalchemy.event.listen(self._engine, "checkout", _refuse_closed)
 
     def __reduce__(self) -> tuple[Any, ...]:
         return _shared, (self.url,)
 
     def _open(self) -> psycopg.Connection[Any]:
-        connection = psycopg.connect(autocommit=True, **{"connect_timeout": 10, **self._options})
-        connection.execute(_SESSION)
+        connection = psycopg.connect(autocommit=True, **self._options)
+        try:
+            connection.execute(_SESSION)
+        except BaseException:
+            connection.close()
+            raise
         return connection
 
     def close(self) -> None:
@@ -55,27 +74,77 @@ class Database:
 
     @contextmanager
     def connect(self) -> Iterator[Connection]:
-        """A connection on which each statement commits, unless it is inside `transaction`."""
+        """A connection on which each statement commits, unless it is inside `transaction`.
+
+        A thread that has one gets it again, or a writer could wait for a pool held by those who wait for it.
+        """
+        if held := getattr(self._held, "connection", None):
+            yield held
+            return
         try:
-            with self._engine.connect() as connection:
-                try:
-                    yield connection
-                finally:
-                    if not connection.invalidated and driver(connection).closed:
-                        connection.invalidate()
+            with self._engine.connect() as connection, self._holding(connection):
+                yield connection
         except (psycopg.Error, DBAPIError, PoolTimeoutError) as error:
-            cause = getattr(error, "orig", error)
-            if not isinstance(cause, psycopg.OperationalError | PoolTimeoutError):
+            if not isinstance(cause := cause_of(error), psycopg.OperationalError | PoolTimeoutError | _SPENT):
                 raise
-            logger.warning("database unavailable", extra={"sqlstate": getattr(cause, "sqlstate", None)})
-            if isinstance(cause, psycopg.errors.DiskFull):
+            full = isinstance(cause, errors.DiskFull) or self._out_of_space()
+            event = "database disk full" if full else "database unavailable"
+            logger.warning(event, extra={"sqlstate": getattr(cause, "sqlstate", None)})
+            if full:
                 raise UnreachableError("The database's disk is full. Free some space, then retry.") from cause
             raise UnreachableError("The database is not answering. It is safe to retry.") from cause
+
+    @contextmanager
+    def _holding(self, connection: Connection) -> Iterator[None]:
+        """SQLAlchemy does not see a failure on the driver's connection, and would put it back in the pool."""
+        self._held.connection = connection
+        try:
+            yield
+        except BaseException as error:
+            if not connection.invalidated and (driver(connection).closed or isinstance(cause_of(error), _SPENT)):
+                connection.invalidate()
+            raise
+        finally:
+            self._held.connection = None
+
+    def _out_of_space(self) -> bool:
+        with suppress(OSError):
+            return self._disk is not None and shutil.disk_usage(self._disk).free < _WAL_SEGMENT_BYTES
+        return False
+
+    @contextmanager
+    def exclusive(self) -> Iterator[Connection]:
+        """A transaction for setting the ledger up, which one process has at a time. This thread's work joins it."""
+        with self.connect() as connection, transaction(connection):
+            driver(connection).execute("SELECT pg_advisory_xact_lock(%s)", [_SETUP_LOCK])
+            yield connection
+
+
+def _parsed(url: str) -> dict[str, Any]:
+    """An unescaped @ or / puts a part of the password in another field, which an error would then quote."""
+    with suppress(psycopg.Error):
+        options: dict[str, Any] = psycopg.conninfo.conninfo_to_dict(url)
+        if "@" not in options.get("host", "")[1:] + options.get("port", "") + options.get("dbname", ""):
+            return options
+    raise SetupError("The database URL must read postgresql://user:password@host/database, with each part %-escaped.")
+
+
+def _refuse_closed(connection: psycopg.Connection[Any], *_: Any) -> None:
+    """An idle connection has something to read when the server has ended it. Unlike a ping, this costs no trip."""
+    poll = select.poll()
+    poll.register(connection, select.POLLIN)
+    if poll.poll(0):
+        raise DisconnectionError
 
 
 @cache
 def _shared(url: str) -> Database:
     return Database(url)
+
+
+def cause_of(error: BaseException) -> BaseException:
+    """The driver's own error, if SQLAlchemy has wrapped one."""
+    return getattr(error, "orig", error)
 
 
 def driver(connection: Connection) -> psycopg.Connection[Any]:

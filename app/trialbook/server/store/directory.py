@@ -8,7 +8,6 @@ from typing import Any, Literal, TypeAlias
 from sqlalchemy import Executable, Row, bindparam, func, select, update
 from sqlalchemy.dialects.postgresql import insert
 
-from trialbook.errors import UnreachableError
 from trialbook.server.store.database import Database
 from trialbook.server.store.tables import keys, projects, signers
 
@@ -52,11 +51,7 @@ class Directory:
         return bool(self._run(added))
 
     def key(self, secret: str) -> AccessKey | None:
-        """Every request starts here, so this is where connections from before a restart are dropped."""
-        try:
-            rows = self._run(_BY_HASH, hash=_hash(secret))
-        except UnreachableError:
-            rows = self._run(_BY_HASH, hash=_hash(secret))
+        rows = self._run(_BY_HASH, hash=_hash(secret))
         return AccessKey(**rows[0]._asdict()) if rows else None
 
     def access_keys(self) -> list[AccessKey]:
@@ -75,6 +70,9 @@ class Directory:
     def signers(self) -> list[tuple[str, str | None]]:
         """Each verifier key, oldest first, with the note in which its predecessor vouched for it."""
         return [(row.verifier, row.handover) for row in self._run(select(signers).order_by(signers.c.id))]
+
+    def current_signer(self) -> str | None:
+        return next((verifier for verifier, _ in reversed(self.signers())), None)
 
     def add_signer(self, verifier: str, handover: str | None = None) -> None:
         added = insert(signers).values(verifier=verifier, handover=handover)

@@ -1,5 +1,7 @@
 """Migrations, and the rights of the role that serves."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
 from alembic import command
@@ -11,16 +13,25 @@ from sqlalchemy.exc import ProgrammingError
 
 import trialbook
 from trialbook.errors import SetupError, UnreachableError
-from trialbook.server.store.database import Database, driver, transaction
+from trialbook.server.store.database import Connection, Database, cause_of, driver
 
 _OLDEST_POSTGRES = 15
-_MIGRATION_LOCK = 0x747269616C
+# Every role may make temporary tables unless that is revoked, and one of those would hide a table from the triggers.
 _GRANTS = """
+REVOKE TEMPORARY ON DATABASE {database} FROM PUBLIC;
 GRANT SELECT ON alembic_version, projects, entries, series, deposits, signers, keys TO {role};
 GRANT INSERT ON entries, series, deposits, signers, keys TO {role};
 GRANT INSERT (name), UPDATE (size) ON projects TO {role};
 GRANT UPDATE (revoked) ON keys TO {role}
 """
+_WEAKNESSES = {
+    "This database role owns the log. Serve as one that does not: see `trialbook migrate`.": (
+        "SELECT pg_has_role(relowner, 'MEMBER') FROM pg_class WHERE oid = 'entries'::regclass"
+    ),
+    "PostgreSQL has fsync off, so a power cut can lose acknowledged entries. Turn it on.": (
+        "SELECT current_setting('fsync') = 'off'"
+    ),
+}
 
 
 def _config() -> Config:
@@ -31,34 +42,70 @@ def _config() -> Config:
     return config
 
 
-def migrate(database: Database, serving_role: str | None = None) -> None:
-    """Bring the schema up to date, all or nothing, and grant `serving_role` what the API needs."""
-    config = _config()
-    known = [script.revision for script in ScriptDirectory.from_config(config).walk_revisions()]
+def revisions() -> list[str]:
+    """The schemas that this release knows, newest first."""
+    return [script.revision for script in ScriptDirectory.from_config(_config()).walk_revisions()]
+
+
+def revision(connection: Connection) -> str | None:
+    """The database's schema, or None if it has none yet."""
+    current = MigrationContext.configure(connection).get_current_revision()
+    if current is not None and current not in revisions():
+        raise SetupError(f"The database has schema {current}, from a newer release. Upgrade trialbook.")
+    return current
+
+
+def upgrade(connection: Connection, target: str | None = None) -> None:
+    """To `target`, or else to the newest schema."""
+    if revision(connection) != (target := target or revisions()[0]):
+        config = _config()
+        config.attributes["connection"] = connection
+        command.upgrade(config, target)
+
+
+@contextmanager
+def setting_up(database: Database) -> Iterator[Connection]:
+    """`Database.exclusive` on a server that is fit for a ledger, with failures in an operator's terms."""
     try:
-        with database.connect() as connection, transaction(connection):
-            if (major := driver(connection).info.server_version // 10_000) < _OLDEST_POSTGRES:
+        with database.exclusive() as connection:
+            info = driver(connection).info
+            if (major := info.server_version // 10_000) < _OLDEST_POSTGRES:
                 raise SetupError(f"This is PostgreSQL {major}; trialbook needs {_OLDEST_POSTGRES} or later.")
-            driver(connection).execute("SELECT pg_advisory_xact_lock(%s)", [_MIGRATION_LOCK])
-            current = MigrationContext.configure(connection).get_current_revision()
-            if current is not None and current not in known:
-                raise SetupError(f"The database has schema {current}, from a newer release. Upgrade trialbook.")
-            if current != known[0]:
-                config.attributes["connection"] = connection
-                command.upgrade(config, "head")
-            if serving_role:
-                driver(connection).execute(sql.SQL(_GRANTS).format(role=sql.Identifier(serving_role)))
+            if (encoding := info.parameter_status("server_encoding")) not in ("UTF8", "SQL_ASCII"):
+                raise SetupError(f"The database's encoding is {encoding}. Create one with ENCODING 'UTF8'.")
+            yield connection
     except UnreachableError as error:
-        raise SetupError(f"Cannot connect to the database: {error.__cause__}") from None
+        raise SetupError(f"Cannot use the database: {_headline(error.__cause__ or error)}") from None
     except (ProgrammingError, errors.ProgrammingError) as error:
         raise SetupError(
-            f"Cannot set up the schema ({str(getattr(error, 'orig', error)).splitlines()[0]}). As the owner of a "
-            "database that only trialbook uses, run `trialbook migrate --serving-role ROLE` for an existing role."
+            f"Cannot set up the schema ({_headline(error)}). As the owner of a database that only trialbook uses, "
+            "run `trialbook migrate --serving-role ROLE` for an existing role."
         ) from None
 
 
-def owns_log(database: Database) -> bool:
-    """Whether this role could switch off the append-only rules."""
-    query = "SELECT pg_has_role(relowner, 'USAGE') FROM pg_class WHERE oid = 'entries'::regclass"
+def _headline(error: BaseException) -> str:
+    """The later lines can quote a statement or a row."""
+    return str(cause_of(error)).partition("\n")[0]
+
+
+def migrate(database: Database, serving_role: str | None = None) -> None:
+    """Bring the schema up to date, all or nothing, and grant `serving_role` what the API needs."""
+    with setting_up(database) as connection:
+        upgrade(connection)
+        if serving_role:
+            names = {"role": serving_role, "database": driver(connection).info.dbname}
+            driver(connection).execute(sql.SQL(_GRANTS).format(**{it: sql.Identifier(names[it]) for it in names}))
+
+
+def require_current(database: Database) -> None:
+    with setting_up(database) as connection:
+        if not (current := revision(connection)):
+            raise SetupError("This database holds no ledger. Check TRIALBOOK_DATABASE_URL and --data-dir.")
+        if current != revisions()[0]:
+            raise SetupError(f"The database has the older schema {current}. Use that release, or migrate it first.")
+
+
+def weaknesses(database: Database) -> list[str]:
+    """What an operator should put right about an external database."""
     with database.connect() as connection:
-        return bool(connection.exec_driver_sql(query).scalar_one())
+        return [text for text, query in _WEAKNESSES.items() if connection.exec_driver_sql(query).scalar_one()]
