@@ -12,6 +12,7 @@ from trialbook.analysis import results
 from trialbook.analysis.evidence import Evidence, Group
 from trialbook.analysis.family import Family
 from trialbook.analysis.funnel import Funnel, on_panel
+from trialbook.analysis.panel import Excess
 from trialbook.errors import UnavailableError
 from trialbook.record.protocol import Protocol
 from trialbook.record.series import Floats
@@ -145,7 +146,13 @@ class Inference:
 
     @cached_property
     def overfitting(self) -> stats.Overfitting | results.Unavailable:
-        return attempt(lambda: stats.cscv(self.sample[0].panel.named("cross-validating"), two_sided=self.two_sided))
+        return attempt(self._overfitting)
+
+    def _overfitting(self) -> stats.Overfitting:
+        """Ranks mean something only among trials that were measured against the same benchmark."""
+        group, excess = self.sample[0], Excess.of(self.protocol)
+        peers = group.only(np.array([row.excess == excess for row in group.panel.rows]))
+        return stats.cscv(peers.panel.named("cross-validating"), two_sided=self.two_sided)
 
     @cached_property
     def procedure(self) -> stats.ProcedureTest | results.Unavailable:

@@ -100,11 +100,11 @@ def _replay(history: History, entry: Entry[Any], source: Source) -> Replayed:
 
 
 def _compare(name: str, recorded: Any, recomputed: Any) -> Iterator[Comparison]:
-    """Every recorded value but prose. What a later release adds to a report is not compared."""
+    """Every value but prose. One that the record lacks is compared with null, so it cannot be left out."""
     if isinstance(recorded, dict) and isinstance(recomputed, dict) and name.rpartition(".")[2] not in _EXACT:
-        for key, value in recorded.items():
+        for key in recomputed | recorded:
             if key not in _PROSE:
-                yield from _compare(f"{name}.{key}".lstrip("."), value, recomputed.get(key))
+                yield from _compare(f"{name}.{key}".lstrip("."), recorded.get(key), recomputed.get(key))
     elif isinstance(recorded, list) and isinstance(recomputed, list) and len(recorded) == len(recomputed):
         for index, pair in enumerate(zip(recorded, recomputed, strict=True)):
             yield from _compare(f"{name}[{index}]", *pair)

@@ -73,7 +73,7 @@ class Book:
             search.deliver(path("datasets", dataset, "revisions"), revision)
             search.revision = revision["content_sha256"]
         posted = terms(protocol)
-        search.space = posted.get("space")
+        search.space, search.direction = posted.get("space"), posted.get("direction", search.direction)
         search.learn(
             search.deliver("/searches", {"name": name, **posted})
             if protocol

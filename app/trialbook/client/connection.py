@@ -2,6 +2,7 @@
 
 import os
 import time
+import weakref
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass, field
@@ -77,6 +78,7 @@ class Connection:
                 transport=self.transport,
                 verify=self.url.startswith("https"),  # Loading certificates is slow, and plain HTTP needs none.
             )
+            weakref.finalize(self, self._clients[pid].close)
         return self._clients[pid]
 
     def close(self) -> None:

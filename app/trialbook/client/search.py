@@ -38,9 +38,10 @@ class Search:
     def __init__(self, connection: Connection, name: str) -> None:
         self.name = name
         self.revision: int | str | None = None
+        self.direction = "greater"
         self.space: dict[str, Any] | None = None
         self._connection, self._route = connection, path("searches", name)
-        self._outbox, self._guard = Outbox.of(connection, name), Guard()
+        self._outbox, self.guard = Outbox.of(connection, name), Guard()
         self._code_version = provenance.code_version()
 
     def deliver(self, route: str, body: Mapping[str, Any]) -> bytes | None:
@@ -52,7 +53,7 @@ class Search:
         detail = self._outbox.remember(reply)
         if detail:
             known = SearchDetail.model_validate_json(detail)
-            self._guard.holdouts = known.holdouts
+            self.guard.holdouts, self.direction = known.holdouts, known.protocol.direction
             self.space = known.protocol.space.model_dump() if known.protocol.space else None
 
     def details(self) -> SearchDetail:
@@ -61,7 +62,7 @@ class Search:
     def development(self, data: Any, dates: Any = None, *, spent: bool = False) -> Any:
         """`data` without the sealed dates and their embargo. `spent` lets in holdouts that are used up."""
         self._refresh()
-        return self._guard.development(data, dates, spent)
+        return self.guard.development(data, dates, spent)
 
     @contextmanager
     def trial(
@@ -73,9 +74,9 @@ class Search:
         """
         params, stated = jsonable(params), trials.as_span(span)
         facts = {"key": key or default_key(params), "params": params, "span": stated, **facts}
-        self._guard.check(stated)
+        self.guard.check(stated)
         self.post([trials.result(**facts, status="started")])
-        self._guard.check(stated)  # The reply may have told of a new holdout.
+        self.guard.check(stated)  # The reply may have told of a new holdout.
         trial = trials.Trial(facts)
         try:
             yield trial
@@ -103,7 +104,7 @@ class Search:
         if repeated := [key for key, count in Counter(key for key, _ in named).items() if count > 1]:
             raise InvalidError(f"Two columns are both trial {repeated[0]!r}.", "key", repeated[0])
         if not columns.calendar and not stated:
-            self._guard.check(None)
+            self.guard.check(None)
         results = [
             trials.result(values, columns.calendar, key=key, params=its, span=stated, **facts)
             for (key, its), values in zip(named, columns.values, strict=True)
@@ -136,7 +137,7 @@ class Search:
         known = {
             "revision": self.revision,
             "code_version": None if facts.backfilled else self._code_version,
-            "span": self._guard.span if undated and not facts.backfilled else None,
+            "span": self.guard.span if undated and not facts.backfilled else None,
         }
         update = {name: it for name, it in known.items() if it and not getattr(facts, name)}
         return facts.model_copy(update=update) if update else facts, values, calendar
@@ -145,7 +146,7 @@ class Search:
         for leak in reply.leaks[:1]:
             how = "reached into" if leak.kind == "leak" else "has no dates, and may have used"
             logger.warning("Trial %r %s holdout %r, which is now exposed.", leak.key, how, leak.holdout)
-        if self._guard.holdouts is None or reply.sealed != [it.name for it in self._guard.holdouts]:
+        if self.guard.holdouts is None or reply.sealed != [it.name for it in self.guard.holdouts]:
             self._refresh()
         return reply.added
 

@@ -86,7 +86,7 @@ class Judgements:
                 weight -= self._jobs.pop(key).weight
 
     def close(self) -> None:
-        """Work that no request waits for stops at its next tile."""
+        """Work that no request waits for stops at its next tile, or when its runner closes."""
         self._closed = True
         for pool in (self._small, self._large):
-            pool.shutdown(cancel_futures=True)
+            pool.shutdown(wait=False, cancel_futures=True)

@@ -82,6 +82,12 @@ def _gunzip(body: bytes, limit: int) -> bytes:
 
 
 def parse_json(body: bytes) -> Any:
+    # A parsed item takes some thirty times the bytes of the shortest one, so bytes alone bound nothing.
+    if body.count(b"{") + body.count(b"[") > limits.JSON_CONTAINERS or body.count(b",") > limits.JSON_ITEMS:
+        raise TooLargeError(
+            f"A JSON body holds at most {limits.JSON_ITEMS:,} items, {limits.JSON_CONTAINERS:,} of them objects "
+            "and arrays. Send it in several requests, or as Arrow."
+        )
     try:
         return from_json(body)
     except ValueError as error:

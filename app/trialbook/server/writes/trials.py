@@ -116,11 +116,13 @@ def _follow(earlier: list[Trial], trial: Trial, observations: Observations | Non
     if not earlier:
         return trial, observations, True
     last = earlier[-1]
-    if identity(trial.params) != identity(last.params):
+    had, has = ({(name, identity(it)) for name, it in step.params.items()} for step in (last, trial))
+    # Some tools choose a trial's parameters while it runs, so a start may hold only some of them.
+    if not (had == has or (last.status == "started" and had < has) or (trial.status == "started" and has < had)):
         return "params"
     if trial.status == "started":
-        widened = last.status == "started" and trial.span != last.span
-        return (trial, None, True) if widened else (last, None, False)
+        grown = last.status == "started" and had <= has and (had < has or trial.span != last.span)
+        return (trial, None, True) if grown else (last, None, False)
     if last.status == "started":
         return "baseline" if trial.baseline != last.baseline else (trial, observations, True)
     differing = [[name for name in _CONTENT if getattr(step, name) != getattr(trial, name)] for step in earlier]
@@ -136,14 +138,14 @@ def _extend(earlier: list[Trial], trial: Trial, observations: Observations) -> _
     parts = [step.series for step in earlier if step.series and step.series.end]
     if not parts or not observations.calendar.dated:
         return "values"
-    start, end = int(observations.calendar.times[0]), stamps.EARLIEST - 1
+    (start, stop), end = observations.calendar.times[[0, -1]], stamps.EARLIEST - 1
     for part in parts:
         previous, end = end, stamps.first(part.end or "")
-        if start <= end:
+        if start <= end and stop > previous:
             repeated = observations.between(previous + 1, end)
             if (repeated.series if repeated else None) != part:
                 return "values"
     if later := observations.between(end + 1, stamps.LATEST):
         return replace(trial, series=later.series), later, True
-    unchanged = (trial.revision, trial.score) == (earlier[-1].revision, earlier[-1].score)
+    unchanged = any((trial.revision, trial.score) == (step.revision, step.score) for step in earlier if step.series)
     return (earlier[-1], None, False) if unchanged else "revision or score"

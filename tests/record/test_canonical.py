@@ -1,0 +1,54 @@
+import json
+import struct
+
+import pytest
+from hypothesis import example, given, settings
+from hypothesis import strategies as st
+
+from tests.ledgers import shared
+from trialbook.errors import UnknownVersionError, VerificationError
+from trialbook.record import canonical, entries
+
+names = st.text(max_size=6).filter(lambda name: name != canonical.INTEGER_TAG)
+scalars = st.none() | st.booleans() | st.integers(-(2**70), 2**70) | st.floats(allow_nan=False, allow_infinity=False)
+values = st.recursive(scalars | st.text(), lambda it: st.lists(it, max_size=4) | st.dictionaries(names, it, max_size=4))
+seeded = settings(derandomize=True, max_examples=300, deadline=None)
+
+
+def test_rfc_8785_documents():
+    for case in json.loads(shared("vectors/rfc8785_documents.json").read_text()):
+        assert canonical.dumps(json.loads(bytes.fromhex(case["input_utf8_hex"]))).hex() == case["canonical_utf8_hex"]
+
+
+def test_rfc_8785_numbers():
+    for case in json.loads(shared("vectors/rfc8785_numbers.json").read_text()):
+        [number] = struct.unpack(">d", bytes.fromhex(case["ieee754_hex"]))
+        assert canonical.dumps(number).decode() == case["expected"]
+        assert canonical.loads(canonical.dumps(number)) == number
+
+
+@seeded
+@given(values)
+def test_values_round_trip_to_the_same_bytes(value):
+    data = canonical.dumps(value)
+    assert canonical.loads(data) == value
+    assert canonical.dumps(canonical.loads(data)) == data
+
+
+@seeded
+@given(st.dictionaries(names, values, max_size=3), st.text(min_size=1), st.none() | st.text(min_size=1))
+@example({"seed": 2**64 - 1, "big": 2.0**53, "bigger": 9.99e20, "text": ':1234567890123456,"$int"'}, "a", None)
+def test_an_entry_is_canonical_and_reads_back(params, text, key):
+    trial = entries.Trial(kind="trial", search=text, key=text, attempt=1, status="failed", params=params)
+    data = entries.envelope(text, "2024-01-01T00:00:00.000000Z", key)(entries.body_bytes(trial), 7)
+    assert canonical.dumps(canonical.loads(data)) == data
+    entry = entries.parse(data, 7)
+    assert (entry.body, entry.author, entry.idempotency_key) == (trial, text, key)
+
+
+def test_a_later_format_is_told_apart_from_damage():
+    data = entries.envelope("a", "t", None)(entries.body_bytes(entries.Dataset(name="d")), 1)
+    with pytest.raises(UnknownVersionError, match="format 2"):
+        entries.parse(data.replace(b'"format":1', b'"format":2'), 1)
+    with pytest.raises(VerificationError, match="Entry 1 is not"):
+        entries.parse(data.replace(b"dataset", b"datasex"), 1)
