@@ -44,9 +44,7 @@ _FORMATS = {
 Parser = Callable[[str], datetime]
 
 
-def date_position(
-    samples: Mapping[int, Sequence[str | None]], header: list[str], options: Options
-) -> int | None:
+def date_position(samples: Mapping[int, Sequence[str | None]], header: list[str], options: Options) -> int | None:
     """Which of the sampled columns holds the dates: one with a usual name, or the one with most dates."""
     if options.date_column:
         wanted = options.date_column.casefold()
@@ -76,7 +74,7 @@ def read_dates(frame: Frame, options: Options) -> Dates:
         return column.cells.to_numpy().astype("datetime64[us]")
     spellings = column.text.unique(maintain_order=True)
     dates = _parse(spellings.to_list(), frame, column, options)
-    return dates[column.text.cast(pl.Enum(spellings)).to_physical().to_numpy()]
+    return np.asarray(dates[column.text.cast(pl.Enum(spellings)).to_physical().to_numpy()])
 
 
 def _parse(cells: list[str], frame: Frame, column: Column, options: Options) -> Dates:
@@ -93,18 +91,14 @@ def _parse(cells: list[str], frame: Frame, column: Column, options: Options) -> 
         del fits["%y-%m-%d"]
     spelling, dates = next(iter(fits.items()))
     if any(other != dates for other in fits.values()):
-        orders = " or ".join(
-            f"--date-order {o}" for o, formats in _FORMATS.items() if set(formats) & set(fits)
-        )
+        orders = " or ".join(f"--date-order {o}" for o, formats in _FORMATS.items() if set(formats) & set(fits))
         raise InvalidError(
             f"{frame.place(0, column)}: dates like {cells[0]!r} do not show whether the day or the month "
             f"comes first. Give {orders}.",
             "date_order",
         )
     if "%y" in spelling and max(dates).year > datetime.now(UTC).year:
-        raise InvalidError(
-            f"Column {column.name!r} does not show the century. Save it with four-digit years."
-        )
+        raise InvalidError(f"Column {column.name!r} does not show the century. Save it with four-digit years.")
     if spelling != "ISO":
         frame.notes.append(f"Read dates like {cells[0]!r} as {dates[0]:%Y-%m-%d}.")
     return np.array(dates, "datetime64[us]")

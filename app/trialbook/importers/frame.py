@@ -72,6 +72,9 @@ class Frame:
     def place(self, row: int, column: Column) -> str:
         return f"{self.unit.capitalize()} {self.lines[row]}, column {column.name!r}"
 
+    def pair(self, first: int, second: int) -> str:
+        return f"{self.unit.capitalize()}s {self.lines[first]} and {self.lines[second]}"
+
     def named(self, name: str, option: str) -> list[Column]:
         """The columns that an option names, ignoring case if none matches exactly."""
         found = [c for c in self.columns if c.name == name]

@@ -15,7 +15,7 @@ from trialbook.importers.options import Options
 from trialbook.importers.shape import is_row_per_trial
 
 _TOP = 60
-_UNIT = re.compile(r"(?i)[(\[].*[)\]]|(in )?(%|percent|pct)|decimal|fraction|units?|usd|eur|yyyy\S*|-")
+_UNIT = re.compile(r"(?i)[(\[].*[)\]]|(in )?(%|percent|pct)|decimal|fraction|units?|yyyy\S*|-")
 Rows = dict[int, list[str]]
 
 
@@ -76,9 +76,7 @@ def _first_dated(top: Rows, head: int, position: int) -> int:
 def _header(above: Rows, position: int) -> Rows:
     """The header rows among those above the data: one, or one for each level and one naming the index."""
     # A row with a mistyped date is data, to be refused when the dates are read.
-    rows = [
-        r for r, cells in above.items() if not _is_units(cells) and not _cell(cells, position)[:1].isdigit()
-    ]
+    rows = [r for r, cells in above.items() if not _is_units(cells) and not _cell(cells, position)[:1].isdigit()]
     dated = [row for row in rows if names.fold(_cell(above[row], position)) in names.DATE]
     if dated and _naming(above[dated[-1]])[1] >= _naming(above[rows[-1]])[1]:
         rows = rows[: rows.index(dated[-1]) + 1]
@@ -89,11 +87,12 @@ def _header(above: Rows, position: int) -> Rows:
         header = [rows.pop(), header[0]]
     label = _cell(above[header[-1]], position)
     stacked = len(header) > 1 or (bool(label) and names.fold(label) not in names.DATE)
-    while rows and rows[-1] == header[0] - 1 and _cell(_beside(above[rows[-1]], position), 0):
+    while rows and _cell(_beside(above[rows[-1]], position), 0):
         found = list(zip_longest(*(_beside(above[row], position) for row in header), fillvalue=""))
         upper = _beside(above[rows[-1]], position)
         whole = len(upper) == len(found) and all(upper)
-        if len(set(found)) == len(found) and not (stacked and (whole or len(header) > 1)):
+        is_level = stacked and (whole or (len(header) > 1 and rows[-1] == header[0] - 1))
+        if len(set(found)) == len(found) and not is_level:
             break
         header.insert(0, rows.pop())
     return {row: above[row] for row in header}
@@ -130,9 +129,13 @@ def _levels(rows: list[list[str]], position: int) -> tuple[list[list[str]], list
     rows = [row for row in rows if any(_beside(row, position))]
     labels = ["" if names.fold(row[position]) == "date" else row[position] for row in rows]
     used = [any(column) for column in zip(*rows, strict=True)]
-    merged = [accumulate(row, lambda left, cell: cell or left) for row in rows[:-1]]
+    merged = [accumulate(row, _merged) for row in rows[:-1]]
     filled = [[cell if wanted else "" for cell, wanted in zip(row, used, strict=True)] for row in merged]
     return [*filled, rows[-1]], labels
+
+
+def _merged(left: str, cell: str) -> str:
+    return cell or left
 
 
 def _note_lines(frame: Frame, grid: Grid, used: Indices) -> None:

@@ -1,5 +1,7 @@
 """A row for each trial and date."""
 
+import unicodedata
+
 import numpy as np
 import polars as pl
 
@@ -29,6 +31,7 @@ def read_long(frame: Frame, options: Options) -> Table:
     numbers = read_numbers(frame, [value, benchmark] if benchmark else [value], options)
     last = rows.max(axis=1).tolist()
     keys = [_key(frame, identity, row, value, numbers.decimal) for row in last]
+    _check_spellings(frame, keys, rows)
     param_columns = _param_columns(frame, identity, rows, options)
     if benchmark:
         rows = np.vstack([rows, _benchmark_rows(frame, benchmark, numbers, days)])
@@ -37,9 +40,7 @@ def read_long(frame: Frame, options: Options) -> Table:
     for key, row, result in zip(keys, last, series, strict=False):
         params = read_params(((c.name, c.text[row]) for c in param_columns), numbers.decimal)
         state = read_status(frame, status, row) or ("completed" if result else "failed")
-        trials.append(
-            Trial(key, params, state, result.dates, result.values) if result else Trial(key, params, state)
-        )
+        trials.append(Trial(key, params, state, result.dates, result.values) if result else Trial(key, params, state))
     frame.notes.append(f"Read values from {value.name!r}.")
     if not options.benchmark:
         return Table("long", tuple(trials))
@@ -53,9 +54,7 @@ def _value_column(frame: Frame, options: Options) -> Column:
     if column := frame.take(options.value_column, "value_column"):
         return column
     numeric = [column for column in frame.columns if not is_words(column)]
-    found = [c for c in numeric if c.folded in names.VALUE] or [
-        c for c in numeric if c.folded not in names.TRIAL
-    ]
+    found = [c for c in numeric if c.folded in names.VALUE] or [c for c in numeric if c.folded not in names.TRIAL]
     if len(found) != 1:
         choices = names.listed(repr(column.name) for column in found or frame.columns)
         raise InvalidError(
@@ -99,8 +98,8 @@ def _pivot(frame: Frame, groups: Indices, days: Indices, length: int) -> Indices
     if (repeated := rows[groups, days] != every).any():
         row = repeated.argmax()
         raise InvalidError(
-            f"{frame.unit.capitalize()}s {frame.lines[row]} and {frame.lines[rows[groups[row], days[row]]]} have "
-            "the same trial and date. Remove one, or give --trial-column for each column that tells trials apart.",
+            f"{frame.pair(row, rows[groups[row], days[row]])} have the same trial and date. "
+            "Remove one, or give --trial-column for each column that tells trials apart.",
             "trial_column",
         )
     return rows
@@ -112,10 +111,20 @@ def _key(frame: Frame, identity: list[Column], row: int, value: Column, decimal:
     else:
         key = params_key(read_params(((c.name, c.text[row]) for c in identity), decimal))
     if identity and not key:
-        raise InvalidError(
-            f"{frame.place(row, identity[0])}: the trial has no name. Fill it in on every row."
-        )
+        raise InvalidError(f"{frame.place(row, identity[0])}: the trial has no name. Fill it in on every row.")
     return str(key or value.name)
+
+
+def _check_spellings(frame: Frame, keys: list[str], rows: Indices) -> None:
+    """Names that are nearly the same and share no date are one trial, typed in two ways."""
+    seen: dict[str, int] = {}
+    for i, key in enumerate(keys):
+        j = seen.setdefault("".join(unicodedata.normalize("NFKC", key).casefold().split()).rstrip("."), i)
+        if j != i and (key == keys[j] or not ((rows[i] >= 0) & (rows[j] >= 0)).any()):
+            raise InvalidError(
+                f"{frame.pair(rows[j].max(), rows[i].max())} name trials {keys[j]!r} and {key!r}. "
+                "Spell them alike if they are one trial, or rename one."
+            )
 
 
 def _param_columns(frame: Frame, identity: list[Column], rows: Indices, options: Options) -> list[Column]:
@@ -123,7 +132,8 @@ def _param_columns(frame: Frame, identity: list[Column], rows: Indices, options:
     own = np.where(rows < 0, rows.max(axis=1, keepdims=True), rows)
     candidates = [c for name in options.param_column for c in frame.named(name, "param_column")]
     constant = []
-    for column in candidates or dict.fromkeys(frame.columns + identity):
+    others = [column for column in frame.columns if column.folded not in names.INCIDENTAL]
+    for column in candidates or dict.fromkeys(others + identity):
         ranks = column.text.fill_null("").rank("dense").to_numpy()[own]
         if (ranks == ranks[:, :1]).all():
             constant.append(column)
@@ -154,16 +164,12 @@ def _series(
     pivoted = Numbers(values, numbers.signed.ravel()[rows] & present, numbers.decimal)
     says_percent = frame.says_percent or bool(names.PERCENT_UNIT.search(columns[0].name))
     height = len(frame.lines)
-    values = to_returns(
-        pivoted, options, lambda i, t: frame.place(rows[i, t] % height, columns[i]), says_percent
-    )
+    values = to_returns(pivoted, options, lambda i, t: frame.place(rows[i, t] % height, columns[i]), says_percent)
     if options.prices:
         present[np.arange(len(rows)), present.argmax(axis=1)] = False
         present, calendar = present[:, 1:], calendar[1:]
     calendars: dict[bytes, Dates] = {}
     return [
-        None
-        if np.isnan(series).all()
-        else Series(calendars.setdefault(own.tobytes(), calendar[own]), series[own])
+        None if np.isnan(series).all() else Series(calendars.setdefault(own.tobytes(), calendar[own]), series[own])
         for series, own in zip(values, present, strict=True)
     ]

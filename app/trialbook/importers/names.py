@@ -16,9 +16,7 @@ TRIAL = _words(
     "runid runuuid trial trialid key number trialnumber name runname trialname strategy strategyname "
     "strategyid signalname signal factor predictor portfolio model variable series run id ticker symbol"
 )
-VALUE = _words(
-    "ret return returns dailyreturn monthlyreturn excessreturn netreturn r ic value price equity nav"
-)
+VALUE = _words("ret return returns dailyreturn monthlyreturn excessreturn netreturn r ic value price equity nav")
 STATUS = _words("status state")
 SHARPE = _words("annualsharpe annualizedsharpe annualisedsharpe annsharpe sharpe sharperatio sr")
 T = _words("tstat tstats tstatistic tvalue tratio t")
@@ -34,6 +32,7 @@ RISK_FREE = _words("rf riskfree riskfreerate tbill benchmark")
 INCIDENTAL = _words(
     "created createdat updated starttime endtime duration runtime user notes tags sweep sourcetype "
     "sourcename experimentid artifacturi datetimestart datetimecomplete index hostname description "
+    "note remark remarks comment comments "
     "rbar mean vol volatility std tabs pvalue totalreturn cagr maxdrawdown sortino calmar"
 )
 KNOWN = frozenset(DATE + TRIAL + VALUE + STATUS + SHARPE + T + IC + SCORE + OBSERVATIONS)

@@ -52,9 +52,7 @@ def read_numbers(frame: Frame, columns: list[Column], options: Options) -> Numbe
         return frame.place(cell % height, columns[written[cell // height]])
 
     if written:
-        parsed, signs, decimal = _parse(
-            pl.concat([columns[i].text for i in written], rechunk=True), options, place
-        )
+        parsed, signs, decimal = _parse(pl.concat([columns[i].text for i in written], rechunk=True), options, place)
         values[written], signed[written] = parsed.reshape(-1, height), signs.reshape(-1, height)
     for code in pl.Series(options.missing, dtype=pl.String).str.replace(",", ".").cast(float, strict=False):
         if code is not None:
@@ -63,9 +61,7 @@ def read_numbers(frame: Frame, columns: list[Column], options: Options) -> Numbe
     return Numbers(values, signed, decimal)
 
 
-def _parse(
-    cells: pl.Series, options: Options, place: Callable[[int], str]
-) -> tuple[Floats, NDArray[np.bool_], str]:
+def _parse(cells: pl.Series, options: Options, place: Callable[[int], str]) -> tuple[Floats, NDArray[np.bool_], str]:
     plain = cells.cast(pl.Float64, strict=False)
     values, signed = plain.to_numpy(writable=True), np.zeros(len(cells), bool)
     odd = (plain.is_null() & cells.is_not_null()).arg_true()
@@ -80,8 +76,9 @@ def _parse(
     if numbers.has_nulls():
         cell = odd[numbers.is_null().arg_true()[0]]
         raise InvalidError(
-            f"{place(cell)}: {cells[cell]!r} is not a number with the decimal mark {decimal!r}. Correct it, or "
-            f"give --missing {cells[cell]!r} if it means no value, --ignore for the column, or --decimal."
+            f"{place(cell)}: {cells[cell]!r} is not a number with the decimal mark {decimal!r}. "
+            f"Correct it, or give --missing {cells[cell]!r} if it means no value, --ignore for the column, "
+            "or --decimal."
         )
     values[odd.to_numpy()], signed[odd.to_numpy()] = numbers.to_numpy(), text.str.ends_with("%").to_numpy()
     return values, signed, decimal

@@ -48,9 +48,7 @@ class Options:
         if self.percent + self.fractions + self.prices > 1:
             raise InvalidError("Give only one of --percent, --fractions and --prices.")
         if sum(map(bool, self.result_columns)) > 1:
-            raise InvalidError(
-                "Give only one of --sharpe-column, --t-column, --ic-column and --score-column."
-            )
+            raise InvalidError("Give only one of --sharpe-column, --t-column, --ic-column and --score-column.")
         if self.decimal not in (None, ".", ","):
             raise InvalidError("--decimal must be '.' or ','.")
         if self.separator not in (None, "tab", r"\t") and len(self.separator or "") != 1:

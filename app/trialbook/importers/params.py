@@ -33,11 +33,10 @@ def _value(cell: str, decimal: str) -> object:
     if re.fullmatch(r"-?(0|[1-9][0-9]{0,30})", cell):
         return int(cell)
     number = cell.replace(decimal, ".")
-    if re.fullmatch(r"-?(0|[1-9][0-9]*)(\.[0-9]+)?([eE][-+]?[0-9]+)?", number) and math.isfinite(
-        float(number)
-    ):
+    if re.fullmatch(r"-?(0|[1-9][0-9]*)(\.[0-9]+)?([eE][-+]?[0-9]+)?", number) and math.isfinite(float(number)):
         # pandas writes whole numbers as 10.0 in a column that has a blank.
-        return int(float(number)) if re.fullmatch(r".{1,15}\.0+", number) else float(number)
+        value = float(number)
+        return int(value) if value.is_integer() and abs(value) < 2**53 else value
     return _CONSTANTS.get(cell.casefold(), cell)
 
 

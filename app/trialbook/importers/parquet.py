@@ -31,9 +31,7 @@ def read_parquet(path: Path, options: Options) -> Frame:
     frame = Frame(columns, np.arange(data.height) + 1, "row")
     header = [column.name for column in columns]
     if not is_row_per_trial(header, options):
-        samples = {
-            i: c.text.head(50).to_list() for i, c in enumerate(columns) if not c.cells.dtype.is_float()
-        }
+        samples = {i: c.text.head(50).to_list() for i, c in enumerate(columns) if not c.cells.dtype.is_float()}
         position = date_position(samples, header, options)
         frame.date = None if position is None else columns[position]
     return frame

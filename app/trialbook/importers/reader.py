@@ -57,8 +57,9 @@ def _drop_columns(frame: Frame, options: Options) -> None:
     for column in frame.columns[frame.date is None :]:
         if not column.named and column.cells.count():
             raise InvalidError(
-                f"{frame.place(column.cells.is_not_null().arg_true()[0], column)}: there is a value but no column "
-                f"name. Look for a stray separator, name the column, or give --ignore {column.name!r}."
+                f"{frame.place(column.cells.is_not_null().arg_true()[0], column)}: there is a value but "
+                "no column name. Look for a stray separator, name the column, "
+                f"or give --ignore {column.name!r}."
             )
 
 

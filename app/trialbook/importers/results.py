@@ -30,9 +30,7 @@ def read_results(frame: Frame, options: Options, tracker: bool) -> tuple[list[Su
     def refuse(role: str, rows: NDArray[np.bool_], fault: str) -> None:
         if rows.any():
             row = int(rows.argmax())
-            raise InvalidError(
-                f"{frame.place(row, columns[role])}: " + fault.format(f"{values[role][row]:g}")
-            )
+            raise InvalidError(f"{frame.place(row, columns[role])}: " + fault.format(f"{values[role][row]:g}"))
 
     result = values[measure]
     frame.note("Infinite results, left out", [f"{frame.unit} {n}" for n in frame.lines[np.isinf(result)]])
@@ -65,9 +63,7 @@ def _columns(frame: Frame, options: Options, tracker: bool) -> dict[str, Column]
         "kurtosis": frame.take(options.kurtosis_column, "kurtosis_column", names.KURTOSIS),
     }
     columns = {role: column for role, column in found.items() if column}
-    frame.note(
-        "Read", [f"{column.name!r} as {_MEANINGS.get(role, role)}" for role, column in columns.items()]
-    )
+    frame.note("Read", [f"{column.name!r} as {_MEANINGS.get(role, role)}" for role, column in columns.items()])
     return columns
 
 
@@ -106,9 +102,7 @@ def _check(values: dict[str, Floats], measure: str, refuse: Refuse) -> None:
             "{} cannot be a correlation. Give --percent if it is one in percent.",
         )
     if "kurtosis" in values:
-        fault = (
-            "{} is too low for raw kurtosis. Name the column excess_kurtosis if it is that, or give --ignore."
-        )
+        fault = "{} is too low for raw kurtosis. Name the column excess_kurtosis if it is that, or give --ignore."
         refuse("kurtosis", values["kurtosis"] < 1, fault)
 
 

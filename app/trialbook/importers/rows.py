@@ -14,9 +14,7 @@ from trialbook.importers.table import Params, Summary, Table, Trial
 
 def read_rows(frame: Frame, options: Options) -> Table:
     if options.benchmark or options.prices:
-        raise InvalidError(
-            "--benchmark and --prices need dated values, but each row of this table is a trial."
-        )
+        raise InvalidError("--benchmark and --prices need dated values, but each row of this table is a trial.")
     tracker = names.is_tracker([column.name for column in frame.columns])
     chosen = frame.take_all(options.param_column, "param_column")
     identity = frame.take_all(options.trial_column, "trial_column")
@@ -27,9 +25,7 @@ def read_rows(frame: Frame, options: Options) -> Table:
     frame.note("Read as parameters", [column.name for column in columns])
     frame.skip(frame.columns, "not used")
     cells = [(column.name, column.text.to_list()) for column in columns]
-    params = [
-        read_params(((name, text[row]) for name, text in cells), decimal) for row in range(len(results))
-    ]
+    params = [read_params(((name, text[row]) for name, text in cells), decimal) for row in range(len(results))]
     trials = []
     for row, (key, result) in enumerate(zip(_keys(frame, identity, params), results, strict=True)):
         state = read_status(frame, status, row) or ("failed" if result is None else "completed")
@@ -60,11 +56,7 @@ def _keys(frame: Frame, identity: list[Column], params: list[Params]) -> list[st
     seen: Counter[str] = Counter()
     repeats = []
     for row, values in enumerate(params):
-        name = (
-            "/".join(column.text[row] or "" for column in identity)
-            or params_key(values)
-            or f"trial {row + 1}"
-        )
+        name = "/".join(column.text[row] or "" for column in identity) or params_key(values) or f"trial {row + 1}"
         key = name
         while key in keys:
             seen[name] += 1

@@ -33,10 +33,6 @@ def is_long(frame: Frame, options: Options) -> bool:
     assert frame.date is not None
     if options.shape:
         return options.shape == "long"
-    if (
-        options.trial_column
-        or options.value_column
-        or frame.date.cells.n_unique() <= 2 * len(frame.lines) / 3
-    ):
+    if options.trial_column or options.value_column or frame.date.cells.n_unique() <= 2 * len(frame.lines) / 3:
         return True
     return any(column.folded in names.TRIAL and is_words(column) for column in frame.columns if column.named)

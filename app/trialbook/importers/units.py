@@ -27,11 +27,13 @@ def to_returns(numbers: Numbers, options: Options, place: Place, says_percent: b
             cell = place(i, int((values[i] == extreme[i]).argmax()))
             raise InvalidError(f"{cell}: " + fault.format(f"{extreme[i]:g}"))
 
-    for extreme in (low, high):
-        refuse(np.isinf(extreme), extreme, "{0} is not finite. Give --missing={0} if it means no value.")
+    extreme = np.asarray(np.where(-low > high, low, high))
+    refuse(np.isinf(extreme), extreme, "{0} is not finite. Give --missing={0} if it means no value.")
     if "none" not in options.missing:
         refuse(is_missing_code(low), low, CODE_FAULT)
     if options.prices:
+        if values.shape[1] < 2:
+            raise InvalidError("--prices needs at least two dates.")
         refuse(low <= 0, low, "{0} cannot be a price. Leave out --prices, or give --missing={0}.")
         return _changes(values)
     bare = ~numbers.signed.any(axis=1)
@@ -44,7 +46,7 @@ def to_returns(numbers: Numbers, options: Options, place: Place, says_percent: b
                 )
         refuse(bare & _are_levels(values, low, 0.25), high, _PRICES + "--percent or --fractions for returns.")
         in_percent = says_percent | (low < -1) | _are_large(values, options)
-        refuse(bare & in_percent & ~np.isnan(low), np.where(-low > high, low, high), _PERCENT)
+        refuse(bare & in_percent & ~np.isnan(low), extreme, _PERCENT)
     if options.percent:
         refuse(bare & _are_levels(values, low, 25) & (low > 0.25), high, _PRICES + "--ignore for the column.")
         np.divide(values, 100, out=values, where=~numbers.signed)

@@ -1,5 +1,6 @@
 """Dates down and trials across."""
 
+import math
 from collections import Counter
 
 import numpy as np
@@ -7,59 +8,55 @@ import numpy as np
 from trialbook.errors import InvalidError
 from trialbook.importers import names
 from trialbook.importers.dates import read_dates
-from trialbook.importers.frame import Frame, Indices
+from trialbook.importers.frame import Column, Frame, Indices
 from trialbook.importers.numbers import Numbers, is_words, read_numbers
 from trialbook.importers.options import Options
-from trialbook.importers.params import read_params
-from trialbook.importers.table import Dates, Series, Table, Trial
+from trialbook.importers.params import params_key, read_params
+from trialbook.importers.table import Dates, Floats, Series, Table, Trial
 from trialbook.importers.units import to_returns
 
 
 def read_wide(frame: Frame, options: Options) -> Table:
     benchmark = frame.take(options.benchmark, "benchmark")
     frame.skip([column for column in frame.columns if is_words(column)], "text")
-    _check_names(frame)
+    if not frame.columns:
+        raise InvalidError("No column beside the dates holds numbers. Check --ignore and --separator.")
     columns = frame.columns + ([benchmark] if benchmark else [])
     dates = read_dates(frame, options)
     order = _order(frame, dates)
     numbers = read_numbers(frame, columns, options)
     if (np.diff(order) < 0).any():
-        numbers = Numbers(
-            numbers.values.take(order, axis=1), numbers.signed.take(order, axis=1), numbers.decimal
-        )
+        numbers = Numbers(numbers.values.take(order, axis=1), numbers.signed.take(order, axis=1), numbers.decimal)
     says_percent = frame.says_percent or any(names.PERCENT_UNIT.search(column.name) for column in columns)
     values = to_returns(numbers, options, lambda i, t: frame.place(order[t], columns[i]), says_percent)
     dates = dates[order][int(options.prices) :]
-    trials = []
-    for column, series, empty in zip(frame.columns, values, np.isnan(values).all(axis=1), strict=False):
-        params = read_params(column.levels.items(), numbers.decimal)
-        trials.append(
-            Trial(column.name, params, "failed")
-            if empty
-            else Trial(column.name, params, "completed", dates, series)
-        )
+    trials = [_trial(c, dates, values[i], numbers.decimal) for i, c in enumerate(frame.columns)]
+    _check_keys(trials)
     rates = [column.name for column in frame.columns if column.folded in names.RISK_FREE]
     frame.note("Read as trials, unless given to --ignore or --benchmark", rates)
     return Table("wide", tuple(trials), Series(dates, values[-1]) if benchmark else None)
 
 
-def _check_names(frame: Frame) -> None:
-    if not frame.columns:
-        raise InvalidError("No column beside the dates holds numbers. Check --ignore and --separator.")
-    name, count = Counter(column.name for column in frame.columns).most_common(1)[0]
+def _trial(column: Column, dates: Dates, values: Floats, decimal: str) -> Trial:
+    params = read_params(column.levels.items(), decimal) if column.levels else {}
+    key = params_key(params) if len(column.levels) > 1 and params else column.name
+    if math.isnan(values[-1]) and np.isnan(values).all():
+        return Trial(key, params, "failed")
+    return Trial(key, params, "completed", dates, values)
+
+
+def _check_keys(trials: list[Trial]) -> None:
+    name, count = Counter(trial.key for trial in trials).most_common(1)[0]
     if count > 1:
-        raise InvalidError(
-            f"{count} columns are named {name!r}. Give each trial a name of its own.", trial=name
-        )
+        raise InvalidError(f"{count} columns are named {name!r}. Give each trial a name of its own.", trial=name)
 
 
 def _order(frame: Frame, dates: Dates) -> Indices:
     order = np.argsort(dates, kind="stable")
     repeats = np.flatnonzero(dates[order][1:] == dates[order][:-1])
     if len(repeats):
-        first, second = frame.lines[order[repeats[0] : repeats[0] + 2]]
         raise InvalidError(
-            f"{frame.unit.capitalize()}s {first} and {second} have the same date. Remove one or, if the table "
-            "has a row for each trial and date, give --trial-column and --value-column."
+            f"{frame.pair(order[repeats[0]], order[repeats[0] + 1])} have the same date. Remove one or, if "
+            "the table has a row for each trial and date, give --trial-column and --value-column."
         )
     return order

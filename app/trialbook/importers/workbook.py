@@ -23,9 +23,7 @@ def read_workbook(path: Path, options: Options) -> Grid:
         raise InvalidError(f"{path.name} cannot be read as a workbook. Save it again as xlsx.") from error
     tables = [name for name, grid in grids.items() if grid.cells.cast(pl.Float64, strict=False).count() > 1]
     if len(tables) > 1:
-        raise InvalidError(
-            f"Several sheets hold numbers: {listed(tables)}. Choose one with --sheet.", "sheet"
-        )
+        raise InvalidError(f"Several sheets hold numbers: {listed(tables)}. Choose one with --sheet.", "sheet")
     name = tables[0] if tables else max(grids, key=lambda name: grids[name].cells.count())
     if others := [other for other in book.sheet_names if other != name]:
         grids[name].notes.append(f"Read sheet {name!r}; skipped {listed(others)}.")
