@@ -130,7 +130,9 @@ def test_notes_say_what_was_read_and_skipped(load):
     )
 
 
-@pytest.mark.parametrize("header", ["fast,10,10\nslow,50,60\nDate,,\n", "fast,10.0,\n\nslow,50,60\n"])
+@pytest.mark.parametrize(
+    "header", ["fast,10,10\nslow,50,60\nDate,,\n", "fast,10.0,\nslow,50,60\n", "fast,10,10\n\nslow,50,60\n"]
+)
 def test_header_rows_become_parameters(load, header):
     _, second = load(header + BODY).trials
     assert (second.key, second.params) == ("fast=10,slow=60", {"fast": 10, "slow": 60})

@@ -91,7 +91,7 @@ def _header(above: Rows, position: int) -> Rows:
         found = list(zip_longest(*(_beside(above[row], position) for row in header), fillvalue=""))
         upper = _beside(above[rows[-1]], position)
         whole = len(upper) == len(found) and all(upper)
-        is_level = stacked and (whole or (len(header) > 1 and rows[-1] == header[0] - 1))
+        is_level = stacked and (whole or rows[-1] == header[0] - 1)
         if len(set(found)) == len(found) and not is_level:
             break
         header.insert(0, rows.pop())

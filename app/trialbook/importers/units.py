@@ -27,7 +27,7 @@ def to_returns(numbers: Numbers, options: Options, place: Place, says_percent: b
             cell = place(i, int((values[i] == extreme[i]).argmax()))
             raise InvalidError(f"{cell}: " + fault.format(f"{extreme[i]:g}"))
 
-    extreme = np.asarray(np.where(-low > high, low, high))
+    extreme = np.asarray(np.where(-low > high, low, high), np.float64)
     refuse(np.isinf(extreme), extreme, "{0} is not finite. Give --missing={0} if it means no value.")
     if "none" not in options.missing:
         refuse(is_missing_code(low), low, CODE_FAULT)
