@@ -10,6 +10,7 @@ from trialbook.record.posts import TrialsPost
 from trialbook.server.api import admin, datasets, health, holdouts, log, problems, reports, searches, trials
 from trialbook.server.ledger import Ledger
 from trialbook.server.monitoring import Monitored
+from trialbook.server.web import site
 
 _DESCRIPTION = (
     "An append-only record of a research search, and the judge of its winner. "
@@ -46,5 +47,6 @@ def create_app(ledger: Ledger) -> FastAPI:
     app.include_router(health.public)
     app.include_router(health.router)
     problems.install(app)
+    site.install(app)
     app.add_middleware(Monitored, registry=app.state.registry)
     return app

@@ -1,0 +1,1 @@
+"""Read-only pages, rendered on the server, and the search page as one file."""

@@ -1,0 +1,1 @@
+"""Charts as inline SVG. Each raises `UnavailableError`, with the reason, if it has nothing to show."""

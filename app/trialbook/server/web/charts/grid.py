@@ -1,0 +1,115 @@
+"""A heat map over the two parameters of a grid that take the most values."""
+
+from collections.abc import Hashable
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from trialbook.analysis.panel import Excess
+from trialbook.analysis.table import Table
+from trialbook.errors import UnavailableError
+from trialbook.record.fields import identity
+from trialbook.record.series import Floats
+from trialbook.server.web import formats
+from trialbook.server.web.charts.canvas import INK, WINNER, Canvas, Chart, canvas
+from trialbook.stats.panel import Index
+
+_MOST_VALUES = 1_000
+_MOST_PARAMETERS = 12
+_CELLS_PER_TRIAL = 4
+_WRITTEN = (8, 10)
+
+
+@dataclass(frozen=True)
+class _Axis:
+    """`places` has each attempt's index in `values`, or -1 if it lacks the parameter."""
+
+    name: str
+    values: list[Any]
+    places: Index
+
+    @classmethod
+    def of(cls, name: str, params: list[dict[str, Any]]) -> "_Axis":
+        identities = [identity(it[name]) if name in it else ... for it in params]
+        found: dict[Hashable, Any] = {key: it.get(name) for key, it in zip(identities, params, strict=True)}
+        found.pop(..., None)
+        order = list(found)
+        if all(isinstance(value, int | float) for value in found.values()):
+            order.sort(key=found.__getitem__)
+        place = {key: index for index, key in enumerate(order)}
+        return cls(name, [found[key] for key in order], np.array([place.get(key, -1) for key in identities]))
+
+    def ticks(self, on: Canvas, room: int) -> tuple[range, list[str]]:
+        """As many as fit in `room`: characters across, or lines down."""
+        ticks = range(0, len(self.values), -(-len(self.values) // room))
+        return ticks, [on.verbatim(formats.value(self.values[tick]), 12) for tick in ticks]
+
+    @property
+    def longest(self) -> int:
+        return min(13, max(len(formats.value(value)) for value in self.values))
+
+
+def _axes(table: Table) -> list[_Axis]:
+    """The parameters that vary, the one with the most values first."""
+    params = [attempt.trial.params for attempt in table.judgement.family.own]
+    names = list(dict.fromkeys(name for it in params for name in it))[:_MOST_PARAMETERS]
+    axes = [axis for name in names if 1 < len((axis := _Axis.of(name, params)).values) <= _MOST_VALUES]
+    axes.sort(key=lambda axis: -len(axis.values))
+    if len(axes) < 2:
+        raise UnavailableError(f"It takes two parameters, each with 2 to {_MOST_VALUES:,} values.")
+    space = table.judgement.family.protocol.space
+    if len(axes[0].values) * len(axes[1].values) > _CELLS_PER_TRIAL * len(params) and not (space and space.grid):
+        raise UnavailableError("The trials' parameters do not lie on a grid.")
+    return axes
+
+
+def _cells(table: Table, across: _Axis, down: _Axis, figures: Floats) -> Floats:
+    """Each cell's best figure, in the search's direction."""
+    it = table.judgement.inference
+    merit = np.abs(figures) if it.two_sided else Excess.of(it.protocol).sign * figures
+    known = np.flatnonzero(np.isfinite(figures) & (across.places >= 0) & (down.places >= 0))
+    if not len(known):
+        raise UnavailableError("No trial on the grid has a result to show.")
+    best_first = known[np.argsort(-merit[known], kind="stable")]
+    places, first = np.unique((down.places * len(across.values) + across.places)[best_first], return_index=True)
+    cells = np.full((len(down.values), len(across.values)), np.nan)
+    cells.flat[places] = figures[best_first[first]]
+    return cells
+
+
+def heat_map(table: Table) -> Chart:
+    (across, down, *rest), name = _axes(table), formats.figure_column(table)
+    cells, winner = _cells(table, across, down, table.columns[name]), table.judgement.inference.winner
+    caption = f"{formats.LABELS[name]} by {across.name} and {down.name}"
+    caption += f", at the best {' and '.join(axis.name for axis in rest)}." if rest else "."
+    with canvas() as on:
+        image = on.axes.imshow(cells, "Blues", origin="lower", aspect="auto", interpolation="none")
+        on.figure.colorbar(image, label=formats.LABELS[name]).outline.set_visible(False)  # type: ignore[operator]
+        if np.isnan(cells).any():
+            span = (-0.5, len(across.values) - 0.5)
+            on.axes.axvspan(*span, fill=False, hatch="xxxx", color="#aab2bd", linewidth=0, zorder=-1, label="No result")
+        if written := all(np.less_equal(cells.shape[::-1], _WRITTEN)):
+            _write(on, cells, name)
+        if winner is not None and min(place := (across.places[winner], down.places[winner])) >= 0:
+            _ring(on, *place, written)
+        on.axes.set_xticks(*across.ticks(on, 40 // (across.longest + 2)))
+        on.axes.set_yticks(*down.ticks(on, 10))
+        on.axes.set(xlabel=on.verbatim(across.name, 30), ylabel=on.verbatim(down.name, 24))
+        if on.axes.get_legend_handles_labels()[0]:
+            on.legend()
+        return on.chart(caption + " Darker is higher. A lone peak is more often luck than a broad plateau is.")
+
+
+def _write(on: Canvas, cells: Floats, name: str) -> None:
+    dark = np.nanmin(cells) + 0.6 * (np.nanmax(cells) - np.nanmin(cells))
+    for row, column in np.argwhere(np.isfinite(cells)):
+        colour, text = "white" if cells[row, column] > dark else INK, formats.figure(cells[row, column], name)
+        on.axes.text(column, row, text, color=colour, ha="center", va="center", size=9)
+
+
+def _ring(on: Canvas, column: int, row: int, around_cell: bool) -> None:
+    if around_cell:
+        on.axes.bar(column, 1, 1, row - 0.5, fill=False, edgecolor=WINNER, linewidth=2.5, label="Winner", clip_on=False)
+    else:
+        on.axes.plot(column, row, "*", color=WINNER, markersize=14, mec="white", label="Winner", clip_on=False)

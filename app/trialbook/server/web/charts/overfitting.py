@@ -1,0 +1,54 @@
+"""How each split's in-sample winner fared on the other half of the dates."""
+
+import numpy as np
+
+from trialbook.analysis.inference import need
+from trialbook.analysis.table import Table
+from trialbook.server.web.charts.canvas import FAMILY, INK, MUTED, PALE, WINNER, Chart, canvas
+
+_POINTS = 500
+
+
+def logits(table: Table) -> Chart:
+    found = need(table.judgement.statistics.pbo)
+    edges, shares = np.array(found.logits.edges), np.array(found.logits.counts) / found.splits
+    middle = len(shares) // 2
+    with canvas() as on:
+        below = {"facecolor": "#fbe6da", "edgecolor": WINNER, "hatch": "////", "label": "Below the median"}
+        on.axes.stairs(shares[:middle], edges[: middle + 1], fill=True, **below)
+        on.axes.stairs(shares[middle:], edges[middle:], fill=True, color=FAMILY, label="Above it")
+        on.axes.axvline(0, color=INK, linewidth=1)
+        on.axes.set(xlabel="Logit of the out-of-sample rank", ylabel="Share of splits")
+        on.axes.yaxis.set_major_formatter(lambda share, _: f"{100 * share:g}%")
+        on.axes.locator_params(nbins=6)
+        on.axes.grid(axis="y")
+        on.legend()
+        return on.chart(
+            f"In {found.probability:.0%} of {found.splits:,} splits of the dates into halves, the best trial of one "
+            "half was no better than the median in the other. Pure noise gives about 50%."
+        )
+
+
+def degradation(table: Table) -> Chart:
+    it = table.judgement.inference
+    found, ic = need(it.overfitting), it.protocol.measure == "ic"
+    scale, unit = (1.0, "IC / its deviation") if ic else (it.protocol.periods_per_year**0.5, "annual Sharpe")
+    inside, outside = scale * found.in_sample, scale * found.out_of_sample
+    shown = np.random.default_rng(0).permutation(found.splits)[:_POINTS]
+    with canvas() as on:
+        dots = {"markersize": 3.5, "markerfacecolor": PALE, "markeredgecolor": FAMILY, "markeredgewidth": 0.7}
+        on.axes.plot(inside[shown], outside[shown], "o", label="A split", **dots)  # type: ignore[arg-type]
+        ends = np.array([inside[shown].min(), inside[shown].max()])
+        on.axes.plot(ends, ends, "--", color=INK, linewidth=1.2, label="No decay")
+        if found.degradation is not None:
+            fit = outside.mean() + found.degradation * (ends - inside.mean())
+            on.axes.plot(ends, fit, color=WINNER, linewidth=2, label=f"Fit, slope {found.degradation:.2f}")
+        on.axes.axhline(0, color=MUTED, linewidth=0.8)
+        on.axes.set(xlabel=f"In sample: {unit}", ylabel="Out of sample")
+        on.axes.locator_params(nbins=6)
+        on.axes.grid(axis="y")
+        on.legend()
+        return on.chart(
+            f"Each split's winner averaged {inside.mean():.2f} on the dates that chose it and {outside.mean():.2f} on "
+            f"the others, where it lost in {found.probability_of_loss:.0%} of splits. {len(shown):,} splits are drawn."
+        )

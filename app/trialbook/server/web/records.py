@@ -1,0 +1,74 @@
+"""The pages of a trial and of a selection."""
+
+from bisect import bisect_left
+
+from fastapi import APIRouter, Response
+
+from trialbook.analysis import listings, selections
+from trialbook.analysis.inference import attempt
+from trialbook.analysis.models import Selection
+from trialbook.errors import NotFoundError
+from trialbook.record import entries
+from trialbook.record.history import upto
+from trialbook.server.api.access import At
+from trialbook.server.api.log import export_bundle
+from trialbook.server.web import formats
+from trialbook.server.web.charts import equity
+from trialbook.server.web.search import sealed_test
+from trialbook.server.web.visits import Paged, Visitor, finished
+
+router = APIRouter(route_class=Paged)
+
+
+@router.get("/trials/{id}")
+def trial_page(visit: Visitor, id: int, position: At = None) -> Response:
+    """`id` is the position of any of the attempt's entries."""
+    trial, at = visit.history.get(entries.Trial, id).body, visit.state.position(position)
+    if id > at:
+        raise NotFoundError(f"Trial {id} was recorded after position {at}.", "position")
+    if not finished(job := visit.judge(trial.search, at)):
+        return visit.page("progress", at, name=trial.search, progress=job.progress)
+    table = job.future.result()
+    it, log = table.judgement.inference, table.judgement.family.search
+    first = next(step.position for step in log.by_key[trial.key] if step.body.attempt == trial.attempt)
+    index = bisect_left(it.family.own, first, key=lambda own: own.position)
+    holdouts = listings.holdouts(visit.history, log.dataset, at)
+    return visit.page(
+        "trial",
+        at=at,
+        row=table.row(index),
+        trial=it.family.own[index].trial,
+        figure=formats.figure_column(table),
+        chart=attempt(lambda: equity.curve(it, index, holdouts, "Trial")),
+        log=log,
+        steps=upto(log.by_key[trial.key], at),
+        remarks=[entry for entry in (*upto(log.notes, at), *upto(log.retractions, at)) if entry.body.key == trial.key],
+    )
+
+
+@router.get("/selections/{id}")
+def selection_page(visit: Visitor, id: int) -> Response:
+    history, at = visit.history, max(id, visit.state.size)
+    selection = selections.read(history, history.get(entries.Selection, id), at)
+    log, report = history.searches[selection.search], selection.report
+    now = {"verdict": selection.verdict, "holdouts": listings.holdouts(history, log.dataset, at)}
+    measured = "ic" if report.measure == "ic" else "annual_sharpe"
+    return visit.page(
+        "selection",
+        selection=selection,
+        report=report,
+        sentence=report.summary if selection.verdict == report.verdict else _since(selection),
+        sealed=sealed_test(report.model_copy(update=now)),
+        figure="score" if report.stages[-1].metric == "score" else measured,
+    )
+
+
+def _since(selection: Selection) -> str:
+    """The recorded sentence no longer holds once a holdout has changed the verdict."""
+    then, now = (formats.label(it).lower() for it in (selection.report.verdict, selection.verdict))
+    return f"Sealed data has changed the verdict from \u201c{then}\u201d, as recorded, to \u201c{now}\u201d."
+
+
+@router.get("/bundle")
+def download_bundle(visit: Visitor, search: str | None = None) -> Response:
+    return export_bundle(visit, search)
