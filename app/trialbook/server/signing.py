@@ -70,6 +70,9 @@ def establish(folder: Path, directory: Directory) -> Signer:
 def rotate(folder: Path, directory: Directory, lost: bool = False) -> list[str]:
     """Replace the key and return every verifier key, oldest first. A lost key cannot vouch for the next."""
     with directory.database.exclusive():
+        # One that ran on would sign with the old key, which clients give up once they have seen the new.
+        if directory.database.has_company():
+            raise SetupError("Another trialbook uses this database. Stop every API process and Dask worker first.")
         _settle(folder, current := directory.current_signer())
         if lost and (folder / KEY).exists():
             raise SetupError(f"{folder / KEY} is there. Rotate without --lost, or move that file away first.")

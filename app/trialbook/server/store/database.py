@@ -32,6 +32,10 @@ SET timezone = 'UTC'
 """
 # psycopg does not class these two as operational. The first comes from a primary that has become a standby.
 _SPENT = errors.ReadOnlySqlTransaction | errors.IdleInTransactionSessionTimeout
+_OTHERS = """
+SELECT pid FROM pg_stat_activity
+WHERE datname = current_database() AND application_name = 'trialbook' AND pid <> pg_backend_pid()
+"""
 _SETUP_LOCK = 0x747269616C
 _WAL_SEGMENT_BYTES = 16 * 2**20
 
@@ -111,6 +115,15 @@ class Database:
         with suppress(OSError):
             return self._disk is not None and shutil.disk_usage(self._disk).free < _WAL_SEGMENT_BYTES
         return False
+
+    def has_company(self) -> bool:
+        """Whether another trialbook stays connected. One that has just stopped gets a second to disappear."""
+        with self.connect() as connection:
+            for _ in range(20):
+                if not driver(connection).execute(_OTHERS).fetchone():
+                    return False
+                driver(connection).execute("SELECT pg_stat_clear_snapshot(), pg_sleep(0.05)")
+        return True
 
     @contextmanager
     def exclusive(self) -> Iterator[Connection]:

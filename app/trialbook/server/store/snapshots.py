@@ -8,9 +8,9 @@ from dataclasses import dataclass
 from typing import IO, cast
 from zipfile import ZipFile
 
-from psycopg import sql
+from psycopg import errors, sql
 
-from trialbook.errors import SetupError
+from trialbook.errors import InvalidError, SetupError
 from trialbook.server.store import schema, tables
 from trialbook.server.store.database import Connection, Database, driver, transaction
 from trialbook.server.store.directory import Directory
@@ -55,15 +55,24 @@ def prepare(connection: Connection, snapshot: Snapshot) -> None:
 
 def load(connection: Connection, snapshot: Snapshot, archive: ZipFile) -> None:
     """Fill a prepared database, and bring it to the newest schema."""
-    with driver(connection).cursor() as cursor:
-        cursor.execute("SET LOCAL statement_timeout = 0")
-        for table, names in snapshot.columns.items():
-            with archive.open(table) as member, cursor.copy(_copy(_IN, table, names)) as rows:
-                shutil.copyfileobj(member, cast(IO[bytes], rows))
-            if "id" in names:
-                resume = sql.SQL("SELECT setval(pg_get_serial_sequence(%s, 'id'), max(id)) FROM {}")
-                cursor.execute(resume.format(sql.Identifier(table)), [table])
+    driver(connection).execute("SET LOCAL statement_timeout = 0")
+    for table, names in snapshot.columns.items():
+        try:
+            with archive.open(table) as member:
+                _fill(connection, table, names, member)
+        except (errors.DataError, errors.IntegrityError) as error:
+            reason = error.diag.message_primary
+            raise InvalidError(f"The backup's {table} cannot be loaded: {reason}. Use another backup.") from None
     schema.upgrade(connection)
+
+
+def _fill(connection: Connection, table: str, columns: list[str], member: IO[bytes]) -> None:
+    with driver(connection).cursor() as cursor:
+        with cursor.copy(_copy(_IN, table, columns)) as rows:
+            shutil.copyfileobj(member, cast(IO[bytes], rows))
+        if "id" in columns:
+            resume = sql.SQL("SELECT setval(pg_get_serial_sequence(%s, 'id'), max(id)) FROM {}")
+            cursor.execute(resume.format(sql.Identifier(table)), [table])
 
 
 def _copy(statement: sql.SQL, table: str, columns: list[str]) -> sql.Composed:
