@@ -151,3 +151,9 @@ def test_bad_input_names_its_field(noise, change):
     with pytest.raises(InvalidError) as raised:
         joint_test(panel, describe(panel), **{"winner": 0, "counted": 30} | change)
     assert raised.value.field in change
+
+
+def test_a_smooth_winner_among_trials_that_crash_is_doubted():
+    returns = NULLS["beside ten crash-prone, T=250"].draw(1)
+    returns[:, -1] = np.where(returns[:, -1] < -0.01, 0.001, returns[:, -1])
+    assert "short_record" in codes(judge(returns)[0])

@@ -42,8 +42,8 @@ PRICES = Doubt(
 )
 SHORT = Doubt(
     "short_record",
-    "The winner's record is short and few independent series stand beside it, so a rare large loss may "
-    "not have shown yet. Test it on a holdout.",
+    "The winner's record is short enough to have missed a rare large loss, and the other series either "
+    "suffer such losses or are too few to rule them out. Test it on a holdout.",
     True,
 )
 UNSEEN_TAILS = Doubt(
@@ -67,10 +67,10 @@ HEAVY_TAILS = Doubt(
 
 
 def short_record(moments: Moments, winner: int, independent: float, heavy: bool, alpha: float) -> bool:
-    """Whether the best of a few independent series could be one that has yet to meet its rare loss."""
-    observations = int(moments.observations[winner])
-    suspect = heavy or abs(moments.sharpe[winner]) > SMOOTH or observations < SHORT_RECORD
-    return independent < WITNESSES and suspect and independent * (1 - CRASH_RATE) ** observations > alpha
+    """Whether the winner could be the one among `independent` series that has yet to meet its rare loss."""
+    observations, smooth = int(moments.observations[winner]), bool(abs(moments.sharpe[winner]) > SMOOTH)
+    alone = independent < WITNESSES and (heavy or smooth or observations < SHORT_RECORD)
+    return (alone or (heavy and smooth)) and independent * (1 - CRASH_RATE) ** observations > alpha
 
 
 def unseen_tails(moments: Moments, winner: int, statistics: Floats, outside: float, alpha: float) -> bool:
