@@ -4,7 +4,7 @@ import sys
 
 import typer
 
-from trialbook.cli import auditing, calibrating, deciding, demo, keys, reading, serving
+from trialbook.cli import auditing, calibrating, deciding, demo, importing, keys, reading, serving
 from trialbook.cli.output import printable
 from trialbook.errors import TrialbookError, UnknownVersionError, VerificationError
 
@@ -17,7 +17,7 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
 )
-for module in (serving, demo, reading, deciding, calibrating, auditing):
+for module in (serving, demo, importing, reading, deciding, calibrating, auditing):
     app.add_typer(module.commands)
 app.add_typer(keys.keys, name="keys")
 app.add_typer(keys.projects, name="projects")

@@ -6,9 +6,10 @@ Each is safe to repeat, so one that was sent but not yet removed when a process 
 import atexit
 import json
 import logging
+import math
 import os
-import threading
 import time
+from collections import deque
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import cache
@@ -21,6 +22,7 @@ from trialbook.client.connection import Connection
 from trialbook.client.witness import slug
 from trialbook.errors import (
     ConflictError,
+    ForbiddenError,
     InvalidError,
     NotFoundError,
     TooLargeError,
@@ -29,8 +31,12 @@ from trialbook.errors import (
 )
 
 logger = logging.getLogger("trialbook")
-_REFUSALS = (InvalidError, ConflictError, NotFoundError, TooLargeError)
+REFUSALS = (InvalidError, ConflictError, ForbiddenError, NotFoundError, TooLargeError)
 _REST_SECONDS = 2.0
+# A write first forwards this many that wait, so the backlog shrinks and no one trial pays for all of it.
+_SHARE = 16
+# Writers that find another forwarding pause this long, or together they could outrun it for ever.
+_PATIENCE_SECONDS = 0.25
 
 
 @dataclass(frozen=True)
@@ -47,7 +53,7 @@ class Outbox:
     def __init__(self, connection: Connection, folder: Path) -> None:
         self.connection, self.folder = connection, folder
         self._rest_until = 0.0
-        self._last_stamp = 0
+        self._oldest: deque[Path] = deque()
 
     @classmethod
     def root(cls, connection: Connection) -> Path:
@@ -61,41 +67,38 @@ class Outbox:
         return sorted(self.folder.glob("*.parcel"))
 
     def deliver(self, parcel: Parcel) -> bytes | None:
-        """The reply, or None if the parcel has to wait. Only one that the ledger refuses is not kept."""
+        """The reply, or None if the parcel has to wait. Trials are kept through any error but their own refusal."""
+        _at_exit()[self.folder], began = self, time.monotonic()
         try:
-            if time.monotonic() >= self._rest_until and (not self.waiting() or self.drain(wait=False) is not None):
+            if began >= self._rest_until and self._make_way():
                 return self._send(parcel)
-        except _REFUSALS:
-            raise
         except UnreachableError as error:
             if not self._rest_until:
                 logger.warning("%s Trials wait in %s until it is back.", error, self.folder)
-            self._rest_until = time.monotonic() + _REST_SECONDS
-        except BaseException:
-            self._put(parcel)
+            # A ledger that hangs may take a tenth of the run's time, and no more.
+            self._rest_until = (now := time.monotonic()) + max(_REST_SECONDS, 9 * (now - began))
+        except BaseException as error:
+            # After an earlier refusal, such as the search's own, the fault may not be this parcel's.
+            if parcel.trials and (not isinstance(error, REFUSALS) or self._holds(".refused")):
+                self._put(parcel)
             raise
         self._put(parcel)
         return None
 
-    def drain(self, wait: bool = True) -> int | None:
-        """Send what waits, and count its trials. None if another process is at it and `wait` is off."""
+    def drain(self, most: float = math.inf, patience: float = -1) -> int:
+        """Send the oldest parcels and count their trials, unless another sender outlasts `patience` seconds."""
         sent = 0
-        try:
-            with FileLock(self.folder / "lock", timeout=-1 if wait else 0):
-                while waiting := self.waiting():
-                    sent += sum(map(self._forward, waiting))
-        except Timeout:
-            return None
+        with suppress(Timeout), FileLock(self.folder / "sending.lock", timeout=patience):
+            while most > 0 and (path := self._next()):
+                sent, most = sent + self._forward(path), most - 1
         return sent
 
     def flush(self) -> int:
         """Raise unless nothing is left, since a report on part of a search would flatter its winner."""
         try:
-            sent = self.drain() if self.waiting() else 0
-        except UnreachableError as error:
-            raise UnreachableError(
-                f"{error} Trials still wait in {self.folder}; `trialbook sync` sends them."
-            ) from None
+            sent = self.drain() if self._holds(".parcel") else 0
+        except TrialbookError as error:
+            raise type(error)(f"{error} Trials still wait in {self.folder}; `trialbook sync` sends them.") from None
         self._rest_until = 0.0
         if refused := sorted(self.folder.glob("*.refused")):
             raise ConflictError(
@@ -103,7 +106,7 @@ class Outbox:
                 f"{refused[0].with_suffix('.why').read_text(encoding='utf-8')} They are kept in {self.folder}. "
                 "Put the cause right and run `trialbook sync --retry`, or delete them."
             )
-        return sent or 0
+        return sent
 
     def remember(self, description: bytes | None) -> bytes | None:
         """Keep the ledger's last description of the search, so that its holdouts are known while it is away."""
@@ -119,6 +122,28 @@ class Outbox:
             path.rename(path.with_suffix(".parcel"))
             path.with_suffix(".why").unlink(missing_ok=True)
 
+    def _holds(self, suffix: str) -> bool:
+        """Stops at the first such file, however many there are."""
+        with suppress(FileNotFoundError), os.scandir(self.folder) as entries:
+            return any(entry.name.endswith(suffix) for entry in entries)
+        return False
+
+    def _make_way(self) -> bool:
+        """Whether a new parcel can go at once without overtaking another."""
+        if not self._holds(".parcel"):
+            return True
+        self.drain(_SHARE, _PATIENCE_SECONDS)
+        return not self._holds(".parcel")
+
+    def _next(self) -> Path | None:
+        """New parcels join at the back, so one listing serves until it is used up."""
+        while self._oldest and not self._oldest[0].exists():
+            self._oldest.popleft()
+        if not self._oldest:
+            with self._joining():  # A listing made while parcels arrive could show a later one and miss an earlier.
+                self._oldest.extend(self.waiting())
+        return self._oldest[0] if self._oldest else None
+
     def _send(self, parcel: Parcel) -> bytes:
         headers = {"Content-Type": parcel.media_type}
         return self.connection.send("POST", parcel.route, headers, content=parcel.body).content
@@ -128,7 +153,7 @@ class Outbox:
         parcel = Parcel(body=body, **json.loads(heading))
         try:
             self._send(parcel)
-        except _REFUSALS as error:
+        except REFUSALS as error:
             files.write(path.with_suffix(".why"), str(error))
             path.rename(path.with_suffix(".refused"))
             return 0
@@ -143,11 +168,20 @@ class Outbox:
 
     def _put(self, parcel: Parcel) -> None:
         self._make_folder()
-        self._last_stamp = stamp = max(time.time_ns(), self._last_stamp + 1)
         heading = json.dumps({"route": parcel.route, "media_type": parcel.media_type, "trials": parcel.trials})
-        with files.replacing(self.folder / f"{stamp:020}-{os.getpid()}-{threading.get_ident()}.parcel") as file:
+        with self._joining(), files.replacing(self.folder / f"{self._ticket():020}.parcel") as file:
             file.writelines((heading.encode(), b"\n", parcel.body))
-        _at_exit()[self.folder] = self
+
+    def _joining(self) -> FileLock:
+        return FileLock(self.folder / "joining.lock", poll_interval=0.002)
+
+    def _ticket(self) -> int:
+        """A number above all before it: the last one guards against the clock, and the clock against its loss."""
+        last, ticket = self.folder / "ticket", time.time_ns()
+        with suppress(FileNotFoundError, ValueError):
+            ticket = max(ticket, int(last.read_text()) + 1)
+        files.write(last, str(ticket), durable=False)
+        return ticket
 
 
 @cache
@@ -160,7 +194,7 @@ def _at_exit() -> dict[Path, Outbox]:
         for outbox in outboxes.values():
             with suppress(TrialbookError, OSError):
                 if outbox.waiting():
-                    outbox.drain(wait=False)
+                    outbox.drain(patience=_PATIENCE_SECONDS)
             if outbox.waiting():
                 logger.warning("Trials still wait in %s. Run `trialbook sync` to send them.", outbox.folder)
 
