@@ -27,6 +27,13 @@ def test_development_crashes_discount_a_calm_holdout():
     assert found.own_p < 0.01 < 0.05 < found.development_p == found.p_value
 
 
+def test_a_calm_holdout_with_no_development_series_must_be_long():
+    returns = Null(crashes, (500, 1)).draw(0)[:, 0]
+    with pytest.raises(UnavailableError, match="rare losses"):
+        holdout_test(returns[returns > -0.01][:120])
+    assert holdout_test(returns[returns > -0.01][:250]).p_value < 0.01
+
+
 def test_an_edge_is_confirmed_in_its_own_direction_only(noise):
     edge = noise[:, 0] + 0.005
     assert holdout_test(edge[300:], edge[:300]).p_value < 0.01

@@ -66,19 +66,15 @@ class Book:
         Opening it again with the same protocol, or with its name alone, returns it. `data` is the frame or
         file that the trials will use: its hash becomes their revision.
         """
-        search = Search(self.connection, name)
-        dataset = protocol.get("dataset") or (None if protocol else search.details().dataset)
+        search, posted = Search(self.connection, name), terms(protocol)
+        dataset = protocol.get("dataset") if protocol else search.reopen()
         if data is not None and dataset:
             revision = _revision(data, {it: protocol[it] for it in ("new_dataset", "derived_from") if it in protocol})
             search.deliver(path("datasets", dataset, "revisions"), revision)
             search.revision = revision["content_sha256"]
-        posted = terms(protocol)
-        search.space, search.direction = posted.get("space"), posted.get("direction", search.direction)
-        search.learn(
-            search.deliver("/searches", {"name": name, **posted})
-            if protocol
-            else self.connection.get(path("searches", name))
-        )
+        if protocol:
+            search.space, search.direction = posted.get("space"), posted.get("direction", search.direction)
+            search.learn(search.deliver("/searches", {"name": name, **posted}))
         return search
 
     def revision(self, dataset: str, data: Any, **facts: Any) -> RevisionInfo:

@@ -48,13 +48,20 @@ class Search:
         """Post JSON in order with this search's trials. None if it has to wait in the outbox."""
         return self._outbox.deliver(Parcel(route, "application/json", to_json(body)))
 
-    def learn(self, reply: bytes | None) -> None:
+    def learn(self, reply: bytes | None) -> SearchDetail | None:
         """Take in the ledger's description of the search, or while it is away, the last one seen here."""
-        detail = self._outbox.remember(reply)
-        if detail:
-            known = SearchDetail.model_validate_json(detail)
-            self.guard.holdouts, self.direction = known.holdouts, known.protocol.direction
-            self.space = known.protocol.space.model_dump() if known.protocol.space else None
+        if not (description := self._outbox.remember(reply)):
+            return None
+        known = SearchDetail.model_validate_json(description)
+        self.guard.holdouts, self.direction = known.holdouts, known.protocol.direction
+        self.space = known.protocol.space.model_dump() if known.protocol.space else None
+        return known
+
+    def reopen(self) -> str:
+        """Find a search that is open already, and return its dataset."""
+        known = self._refresh() or self.learn(self._read())
+        assert known
+        return known.dataset
 
     def details(self) -> SearchDetail:
         return SearchDetail.model_validate_json(self._read())
@@ -150,12 +157,12 @@ class Search:
             self._refresh()
         return reply.added
 
-    def _refresh(self) -> None:
+    def _refresh(self) -> SearchDetail | None:
         try:
             self._outbox.flush()
-            self.learn(self._connection.send("GET", self._route).content)
+            return self.learn(self._connection.send("GET", self._route).content)
         except UnreachableError:
-            self.learn(None)
+            return self.learn(None)
 
     def _read(self, route: str = "", progress: OnProgress | None = None, **query: Any) -> bytes:
         self._outbox.flush()

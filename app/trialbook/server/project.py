@@ -88,7 +88,7 @@ class Project:
                 if not added:
                     return Written(state, [])
                 self.log.append(connection, (row for row, _ in added))
-            self._fold(state, added)
+            self._fold(state, ((row[1], entry) for row, entry in added))
             return Written(self.state, [entry for _, entry in added])
 
     def _stage(self, connection: Connection, plan: Plan, history: History) -> list[bytes]:
@@ -117,12 +117,13 @@ class Project:
         last = [leaf for _, leaf, _ in self.log.entries(state.size - 1, state.size, connection)]
         if size < state.size or last != [_tip(state)]:
             state = State()  # The database was restored from a backup.
-        self._fold(state, _parsed(self.log.entries(state.size, size, connection), state.size, size))
+        # All is read before any is folded, so that a lost connection leaves the mirror as it was.
+        self._fold(state, list(_parsed(self.log.entries(state.size, size, connection), state.size, size)))
         return self.state
 
-    def _fold(self, state: State, added: Iterable[tuple[Row, Entry[Body]]]) -> None:
+    def _fold(self, state: State, added: Iterable[tuple[bytes, Entry[Body]]]) -> None:
         try:
-            for (_, leaf, _), entry in added:
+            for leaf, entry in added:
                 state.tree.append(leaf)
                 state.history.add(entry, leaf)
         except BaseException:
@@ -145,9 +146,9 @@ def _seal(bodies: list[bytes], size: int, author: str, key: str | None) -> Itera
         yield (position, leaf_hash(data), data), entries.parse(data, position)
 
 
-def _parsed(rows: Iterable[Row], position: int, size: int) -> Iterator[tuple[Row, Entry[Body]]]:
-    for row in rows:
+def _parsed(rows: Iterable[Row], position: int, size: int) -> Iterator[tuple[bytes, Entry[Body]]]:
+    for _, leaf, data in rows:
         position += 1
-        yield row, entries.parse_checked(row[2], row[1], position)
+        yield leaf, entries.parse_checked(data, leaf, position)
     if position != size:
         raise VerificationError(f"Entry {position + 1} is missing from the database. Restore a backup.")

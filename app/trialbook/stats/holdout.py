@@ -16,6 +16,7 @@ from trialbook.stats.blocks import (
     inflation,
     wanted_length,
 )
+from trialbook.stats.doubts import CRASH_RATE, SMOOTH
 from trialbook.stats.moments import describe
 from trialbook.stats.multiplicity import student_p
 from trialbook.stats.panel import ArrayPanel, Floats, Index, as_panel, strips
@@ -25,6 +26,8 @@ from trialbook.stats.tails import resampled_p
 
 MIN_NONZERO = 5
 FINENESS = 1 << 30
+# The chance of having missed a rare loss altogether that a holdout with nothing beside it may carry.
+_MISSED = 0.02
 
 
 @dataclass(frozen=True)
@@ -57,6 +60,11 @@ def holdout_test(
     if moments.looks_like_prices[0]:
         raise UnavailableError("The holdout looks like prices or an equity curve. Post each period's return.")
     size, usable = values.shape[1], before.varies[0] and past.shape[1] >= MIN_BLOCKS
+    if not usable and moments.sharpe[0] > SMOOTH and (1 - CRASH_RATE) ** size > _MISSED:
+        raise UnavailableError(
+            "The holdout is short and smooth, and there is no development series to show its rare losses. "
+            "Record the trial's series, or seal a longer range."
+        )
     rho = max(float(moments.autocorrelation[0]), float(before.autocorrelation[0]) if usable else -1.0)
     blocks = max(size // wanted_length(rho, size), fewest_blocks(values))
     sums = block_sums(values, blocks)

@@ -33,6 +33,11 @@ class Session:
     def history(self) -> History:
         return self.state.history
 
+    @property
+    def latest(self) -> State:
+        """With what has been written since, unless the mirror has had to start over."""
+        return max(self.state, self.project.state, key=lambda state: state.size)
+
     def record(self, response: Response, decide: Callable[[History], Plan], key: str | None = None) -> Written:
         """Write, and answer 201 if that added anything."""
         written = self.project.write(self.caller.key.name, decide, key)
@@ -117,7 +122,7 @@ class Guarded(APIRoute):
                 request = _ReadRequest(request, body, parse_json(body) if body else None)
             response = await endpoint(request)
             if session and (seen := request.headers.get(headers.EXTENDS)):
-                state = session.project.state
+                state = session.latest
                 proof = state.tree.consistency(_extends(state, seen), state.size)
                 response.headers[headers.CHECKPOINT] = encode(session.project.checkpoint(state).encode())
                 response.headers[headers.CONSISTENCY] = encode(b"".join(proof))

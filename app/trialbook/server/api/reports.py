@@ -112,7 +112,7 @@ async def record_selection(
         body = await run_in_threadpool(selections.record, job.future.result().judgement, at)
         written = await run_in_threadpool(session.record, response, partial(choosing.decide, body), idempotency_key)
         choosing.id = written.entries[0].position if written.entries else choosing.id
-    return await run_in_threadpool(_read, session.project.state, choosing.id)
+    return await run_in_threadpool(_read, session.latest, choosing.id)
 
 
 @router.get("/selections/{id}", tags=["selections"])
