@@ -71,10 +71,10 @@ def _lanes(
 ) -> Iterator[Lane]:
     for entry in chain.from_iterable(upto(history.datasets[it].revisions, at) for it in history.linked(name, at)):
         if entry.body.start and entry.body.end:
-            yield Lane("revision", f"Revision {entry.position}", entry.body.start, entry.body.end)
+            yield Lane("revision", str(entry.position), entry.body.start, entry.body.end)
     for log in history.family(name, at):
         if ranges := {dates for entry in upto(log.trials, at) for dates in entry.body.ranges}:
             starts, ends = zip(*ranges, strict=True)
             yield Lane("search", log.name, min(starts, key=stamps.first), max(ends, key=stamps.last))
     yield from (Lane("holdout", it.name, it.start, it.end) for it in holdouts)
-    yield from (Lane("exposure", f"Exposure {it.id}", it.start, it.end) for it in exposures.values() if it.start and it.end)
+    yield from (Lane("exposure", str(it.id), it.start, it.end) for it in exposures.values() if it.start and it.end)

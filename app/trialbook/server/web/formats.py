@@ -13,6 +13,7 @@ LABELS = {
     "ic": "Mean IC",
     "score": "Score",
     "sharpe": "Sharpe",
+    "t_statistic": "Student t",
     "newey_west_t": "Newey-West t",
     "romano_wolf": "Romano-Wolf",
     "procedure": "Procedure test",

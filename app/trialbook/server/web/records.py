@@ -33,6 +33,7 @@ def trial_page(visit: Visitor, id: int, position: At = None) -> Response:
     first = next(step.position for step in log.by_key[trial.key] if step.body.attempt == trial.attempt)
     index = bisect_left(it.family.own, first, key=lambda own: own.position)
     holdouts = listings.holdouts(visit.history, log.dataset, at)
+    remarks: list[entries.Entry[entries.Note | entries.Retraction]] = [*log.notes, *log.retractions]
     return visit.page(
         "trial",
         at=at,
@@ -42,7 +43,7 @@ def trial_page(visit: Visitor, id: int, position: At = None) -> Response:
         chart=attempt(lambda: equity.curve(it, index, holdouts, "Trial")),
         log=log,
         steps=upto(log.by_key[trial.key], at),
-        remarks=[entry for entry in (*upto(log.notes, at), *upto(log.retractions, at)) if entry.body.key == trial.key],
+        remarks=[entry for entry in remarks if entry.position <= at and entry.body.key == trial.key],
     )
 
 

@@ -74,6 +74,7 @@ def _content(table: Table, at: int, view: View) -> dict[str, Any]:
         "amendments": upto(family.search.amendments, at),
         "statuses": Counter(it.trial.status for it in family.own),
         "errors": errors.most_common(_ERRORS),
+        "include": sorted(table.judgement.include),
         "view": view,
         "page": listings.page(rows, table.row, at, view.offset, PER_PAGE),
         "per_page": PER_PAGE,
@@ -81,8 +82,10 @@ def _content(table: Table, at: int, view: View) -> dict[str, Any]:
 
 
 @router.get("/searches/{name}")
-def search_page(visit: Visitor, name: str, view: Annotated[View, Depends()], position: At = None) -> Response:
-    job = visit.judge(name, at := visit.state.position(position))
+def search_page(
+    visit: Visitor, name: str, view: Annotated[View, Depends()], include: Include, position: At = None
+) -> Response:
+    job = visit.judge(name, at := visit.state.position(position), include)
     if not finished(job):
         return visit.page("progress", at, name=name, progress=job.progress)
     return visit.page("search", **_content(job.future.result(), at, view))
@@ -90,9 +93,16 @@ def search_page(visit: Visitor, name: str, view: Annotated[View, Depends()], pos
 
 def _file(session: Session, table: Table, at: int) -> Response:
     project = session.project
-    proof = {"checkpoint": project.checkpoint(replace(session.state, size=at)), "verifier": project.signer.verifier}
-    made_from = {"project": project.name, "time": session.history.entries[at - 1].time, **proof}
-    return render("search", policy=FILE_POLICY, standalone=True, **made_from, **_content(table, at, View()))
+    return render(
+        "search",
+        policy=FILE_POLICY,
+        standalone=True,
+        project=project.name,
+        time=session.history.entries[at - 1].time,
+        checkpoint=project.checkpoint(replace(session.state, size=at)),
+        verifier=project.signer.verifier,
+        **_content(table, at, View()),
+    )
 
 
 @api.get("/searches/{name}/report.html", response_class=HTMLResponse)
@@ -106,8 +116,8 @@ async def read_report_file(session: Reader, name: str, include: Include, positio
 
 
 @router.get("/searches/{name}/report.html")
-async def download_report(visit: Visitor, name: str, position: At = None) -> Response:
-    response = await read_report_file(visit, name, [], position)
+async def download_report(visit: Visitor, name: str, include: Include, position: At = None) -> Response:
+    response = await read_report_file(visit, name, include, position)
     filename = quote(f"{name}-{visit.state.position(position)}.html", safe="")
     response.headers["Content-Disposition"] = f"attachment; filename*=UTF-8''{filename}"
     return response

@@ -3,7 +3,7 @@
 import base64
 import hmac
 import logging
-from collections.abc import Callable, Coroutine
+from collections.abc import Callable, Collection, Coroutine
 from concurrent.futures import wait
 from dataclasses import dataclass
 from functools import cached_property
@@ -15,6 +15,7 @@ from fastapi.exceptions import RequestValidationError
 from fastapi.responses import RedirectResponse
 from fastapi.routing import APIRoute
 
+from trialbook.analysis.models import Extra
 from trialbook.errors import TrialbookError, UnauthenticatedError
 from trialbook.server.api.access import Session
 from trialbook.server.api.problems import invalid
@@ -59,8 +60,8 @@ class Visit(Session):
         """This page's address, with changes to its query."""
         return f"{self.request.scope['raw_path'].decode()}{path(**{**self.request.query_params, **changes})}"
 
-    def judge(self, search: str, position: int) -> Job:
-        return self.caller.ledger.judgements.start(self.project, self.state, search, position)
+    def judge(self, search: str, position: int, include: Collection[Extra] = ()) -> Job:
+        return self.caller.ledger.judgements.start(self.project, self.state, search, position, include)
 
     def page(self, template: str, pending_at: int | None = None, **context: Any) -> Response:
         """A page with work pending reloads, pinned to its position so that new trials do not restart the work."""

@@ -13,6 +13,7 @@ import numpy as np
 from markupsafe import Markup
 
 from trialbook.record.series import Floats
+from trialbook.stats.panel import Index
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -45,6 +46,8 @@ _STYLE: Any = {
     "lines.linewidth": 1.6,
 }
 _BINS = 36
+# Narrow enough that its text is legible on a phone.
+_INCHES = 5.3
 # Matplotlib's settings are global, so charts take turns.
 _TURN = threading.Lock()
 
@@ -72,8 +75,8 @@ class Canvas:
         self._texts[stand_in] = text
         return stand_in
 
-    def legend(self, columns: int = 3) -> None:
-        self.figure.legend(loc="outside upper left", ncols=columns)
+    def legend(self) -> None:
+        self.figure.legend(loc="outside upper left", ncols=3)
 
     def mark(self, x: float, label: str) -> None:
         self.axes.axvline(x, color=WINNER, linewidth=2.2, marker="v", markevery=[1], label=label, clip_on=False)
@@ -112,12 +115,12 @@ def _inline(element: ElementTree.Element) -> None:
 
 
 @contextmanager
-def canvas(width: float = 5.6, height: float = 3.6) -> Iterator[Canvas]:
+def canvas(height: float = 3.4) -> Iterator[Canvas]:
     from matplotlib import rc_context
     from matplotlib.figure import Figure
 
     with _TURN, rc_context(_STYLE):
-        figure = Figure((width, height), layout="constrained")
+        figure = Figure((_INCHES, height), layout="constrained")
         yield Canvas(figure, figure.add_subplot())
 
 
@@ -128,6 +131,6 @@ def bins(values: Floats) -> Floats:
     return np.linspace(low - room, high + room, min(_BINS, 8 + len(values) // 3) + 1)
 
 
-def spaced(count: int, most: int) -> Any:
+def spaced(count: int, most: int) -> Index:
     """At most `most` indices below `count`, evenly spread, with both ends."""
     return np.linspace(0, count - 1, min(count, most)).round().astype(np.intp)

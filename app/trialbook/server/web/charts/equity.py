@@ -1,7 +1,6 @@
 """A trial's running total over its family's band, with stages, embargoes and holdouts marked."""
 
 from collections.abc import Sequence
-from typing import Any
 
 import numpy as np
 
@@ -15,6 +14,7 @@ from trialbook.record import stamps
 from trialbook.record.series import Floats, Times
 from trialbook.server.web.charts import periods
 from trialbook.server.web.charts.canvas import FAMILY, MUTED, PALE, WINNER, Canvas, Chart, canvas, spaced
+from trialbook.stats.panel import Index, Mask
 
 _POINTS = 600
 _BAND_TRIALS = 200
@@ -34,7 +34,8 @@ def curve(it: Inference, index: int, holdouts: Sequence[HoldoutStatus], label: s
         if np.isfinite(band).any():
             on.axes.fill_between(x, sign * band[0], sign * band[2], color=PALE, linewidth=0, label="Family")
             on.axes.plot(x, sign * band[1], color=FAMILY, linewidth=1.2)
-            caption += f" The band is the middle 90% of {sampled:,} trials, wherever they have results, and its median."
+            caption += f" The band is the middle 90% of {sampled:,} of the family's trials, with their median."
+            caption += " After a screen it is of the survivors." * (it.count < it.family.counts.counted)
         if group.dated:
             last = _sealed_results(on, it, index, holdouts, total[-1])
             caption += periods.mark(on, it.protocol.rule, holdouts, int(times[0]), max(int(times[-1]), last))
@@ -58,7 +59,7 @@ def _frame(on: Canvas, it: Inference, dated: bool) -> None:
         on.date_axis()
     else:
         on.axes.set(xlabel="Observation")
-    on.legend(4)
+    on.legend()
 
 
 def _series(it: Inference, index: int) -> tuple[Group, Times, Floats]:
@@ -75,22 +76,24 @@ def _series(it: Inference, index: int) -> tuple[Group, Times, Floats]:
     return group, group.panel.times[span], values[span]
 
 
-def _band(it: Inference, group: Group, times: Times, shown: Any) -> tuple[Floats, int]:
+def _band(it: Inference, group: Group, times: Times, shown: Index) -> tuple[Floats, int]:
     """Quantiles of a bounded sample. On dates that only a screen's survivors reach, they are the sample."""
     usable = ~it.evidence.prices[group.members]
     survivors = usable & it.tested[group.members]
-    band, sampled = _quantiles(group, usable, times, shown)
+    band, sampled = _quantiles(it, group, usable, times, shown)
     if not np.array_equal(usable, survivors):
-        band = np.where(np.isnan(band), _quantiles(group, survivors, times, shown)[0], band)
+        band = np.where(np.isnan(band), _quantiles(it, group, survivors, times, shown)[0], band)
     return band, sampled
 
 
-def _quantiles(group: Group, among: Any, times: Times, shown: Any) -> tuple[Floats, int]:
+def _quantiles(it: Inference, group: Group, among: Mask, times: Times, shown: Index) -> tuple[Floats, int]:
     rows = np.flatnonzero(among)
     rows = rows[spaced(len(rows), min(_BAND_TRIALS, _BAND_CELLS // len(times)))]
     band = np.full((3, len(shown)), np.nan)
     if len(rows) >= _FEWEST:
-        tile = load_tile(group.panel.source.blobs, times, [group.panel.rows[row] for row in rows])
+        # Other searches' trials take this one's benchmark and direction, so that the curves compare.
+        alike = [Row(group.panel.rows[row].series, Excess.of(it.protocol)) for row in rows.tolist()]
+        tile = load_tile(group.panel.source.blobs, times, alike)
         known = np.isfinite(tile)
         running = np.maximum.accumulate(known, axis=1) & np.maximum.accumulate(known[:, ::-1], axis=1)[:, ::-1]
         totals = np.where(running, np.nancumsum(tile, axis=1), np.nan)[:, shown]

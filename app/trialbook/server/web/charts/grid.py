@@ -18,7 +18,9 @@ from trialbook.stats.panel import Index
 _MOST_VALUES = 1_000
 _MOST_PARAMETERS = 12
 _CELLS_PER_TRIAL = 4
-_WRITTEN = (8, 10)
+_CHARACTERS, _LINES = 40, 12
+_WRITTEN = (7, 10)
+_BLANK: dict[str, Any] = {"fill": False, "hatch": "xxxx", "color": "#aab2bd", "linewidth": 0, "zorder": -1}
 
 
 @dataclass(frozen=True)
@@ -41,13 +43,14 @@ class _Axis:
         return cls(name, [found[key] for key in order], np.array([place.get(key, -1) for key in identities]))
 
     def ticks(self, on: Canvas, room: int) -> tuple[range, list[str]]:
-        """As many as fit in `room`: characters across, or lines down."""
+        """At most `room` of them, evenly apart."""
         ticks = range(0, len(self.values), -(-len(self.values) // room))
         return ticks, [on.verbatim(formats.value(self.values[tick]), 12) for tick in ticks]
 
     @property
-    def longest(self) -> int:
-        return min(13, max(len(formats.value(value)) for value in self.values))
+    def room_across(self) -> int:
+        """How many of its labels fit side by side."""
+        return _CHARACTERS // (2 + min(13, max(len(formats.value(value)) for value in self.values)))
 
 
 def _axes(table: Table) -> list[_Axis]:
@@ -65,12 +68,13 @@ def _axes(table: Table) -> list[_Axis]:
 
 
 def _cells(table: Table, across: _Axis, down: _Axis, figures: Floats) -> Floats:
-    """Each cell's best figure, in the search's direction."""
+    """Each cell's best figure. A pruned trial's is of fewer dates, and would swamp the scale."""
     it = table.judgement.inference
     merit = np.abs(figures) if it.two_sided else Excess.of(it.protocol).sign * figures
-    known = np.flatnonzero(np.isfinite(figures) & (across.places >= 0) & (down.places >= 0))
+    completed = np.array([attempt.trial.status == "completed" for attempt in it.family.own])
+    known = np.flatnonzero(completed & np.isfinite(figures) & (across.places >= 0) & (down.places >= 0))
     if not len(known):
-        raise UnavailableError("No trial on the grid has a result to show.")
+        raise UnavailableError("No completed trial on the grid has a result to show.")
     best_first = known[np.argsort(-merit[known], kind="stable")]
     places, first = np.unique((down.places * len(across.values) + across.places)[best_first], return_index=True)
     cells = np.full((len(down.values), len(across.values)), np.nan)
@@ -80,21 +84,22 @@ def _cells(table: Table, across: _Axis, down: _Axis, figures: Floats) -> Floats:
 
 def heat_map(table: Table) -> Chart:
     (across, down, *rest), name = _axes(table), formats.figure_column(table)
+    if across.room_across < len(across.values) <= _LINES and len(down.values) <= down.room_across:
+        across, down = down, across
     cells, winner = _cells(table, across, down, table.columns[name]), table.judgement.inference.winner
     caption = f"{formats.LABELS[name]} by {across.name} and {down.name}"
     caption += f", at the best {' and '.join(axis.name for axis in rest)}." if rest else "."
     with canvas() as on:
         image = on.axes.imshow(cells, "Blues", origin="lower", aspect="auto", interpolation="none")
-        on.figure.colorbar(image, label=formats.LABELS[name]).outline.set_visible(False)  # type: ignore[operator]
+        on.figure.colorbar(image, label=formats.LABELS[name]).outline.set_visible(False)
         if np.isnan(cells).any():
-            span = (-0.5, len(across.values) - 0.5)
-            on.axes.axvspan(*span, fill=False, hatch="xxxx", color="#aab2bd", linewidth=0, zorder=-1, label="No result")
+            on.axes.axvspan(-0.5, len(across.values) - 0.5, label="No completed trial", **_BLANK)
         if written := all(np.less_equal(cells.shape[::-1], _WRITTEN)):
             _write(on, cells, name)
         if winner is not None and min(place := (across.places[winner], down.places[winner])) >= 0:
             _ring(on, *place, written)
-        on.axes.set_xticks(*across.ticks(on, 40 // (across.longest + 2)))
-        on.axes.set_yticks(*down.ticks(on, 10))
+        on.axes.set_xticks(*across.ticks(on, across.room_across))
+        on.axes.set_yticks(*down.ticks(on, _LINES))
         on.axes.set(xlabel=on.verbatim(across.name, 30), ylabel=on.verbatim(down.name, 24))
         if on.axes.get_legend_handles_labels()[0]:
             on.legend()

@@ -1,5 +1,7 @@
 """The winner beside its family, and beside what noise would have given."""
 
+from typing import Any
+
 import numpy as np
 
 from trialbook import stats
@@ -13,9 +15,11 @@ from trialbook.errors import UnavailableError
 from trialbook.record.series import Floats
 from trialbook.server.web import formats
 from trialbook.server.web.charts.canvas import FAMILY, INK, MUTED, PALE, WINNER, Canvas, Chart, bins, canvas
+from trialbook.stats.panel import Index
 from trialbook.stats.selection_bias import NullMaximum
 
 _STEPS = 400
+_OTHERS: dict[str, Any] = {"facecolor": PALE, "edgecolor": FAMILY, "hatch": "////"}
 
 
 def _strengths(it: Inference) -> Floats:
@@ -28,7 +32,8 @@ def _strengths(it: Inference) -> Floats:
 
 
 def _unit(it: Inference) -> str:
-    return "Absolute t-statistic" if it.two_sided else "t-statistic"
+    name = "t-statistic" if np.isnan(it.adjusted["romano_wolf"]).all() else "Block t-statistic"
+    return f"{name}, either sign" if it.two_sided else name
 
 
 def _noise(it: Inference) -> tuple[NullMaximum, float | None, str]:
@@ -78,8 +83,7 @@ def all_trials(table: Table) -> Chart:
     with canvas() as on:
         on.axes.stairs(ours, edges, fill=True, color=FAMILY, label="This search")
         if theirs.any():
-            style = {"facecolor": PALE, "edgecolor": FAMILY, "hatch": "////", "label": "Rest of family"}
-            on.axes.stairs(ours + theirs, edges, baseline=ours, fill=True, **style)
+            on.axes.stairs(ours + theirs, edges, baseline=ours, fill=True, label="Rest of family", **_OTHERS)
         if it.winner is not None and np.isfinite(own[it.winner]):
             on.mark(own[it.winner], f"Winner {formats.figure(own[it.winner], name)}")
         _count_axis(on, label)
@@ -87,7 +91,7 @@ def all_trials(table: Table) -> Chart:
         missing = len(own) - len(known[0])
         return on.chart(
             f"{plural(len(known[0]), 'trial')} of this search, from {low} to {high}, with a median of {middle}."
-            + (f" Not shown, for want of a value on the tested dates: {missing:,}." if missing else "")
+            + (f" It leaves out {missing:,} with no value on the tested dates." if missing else "")
         )
 
 
@@ -138,8 +142,8 @@ def best_so_far(table: Table) -> Chart:
         return on.chart(caption + ".")
 
 
-def _spread(count: int, most: int) -> "np.typing.NDArray[np.int64]":
-    return np.unique(np.geomspace(1, count, most).round().astype(np.int64))
+def _spread(count: int, most: int) -> Index:
+    return np.unique(np.geomspace(1, count, most).round().astype(np.intp))
 
 
 def _count_ticks(count: int) -> tuple[list[int], list[str]]:

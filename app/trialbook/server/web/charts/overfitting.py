@@ -1,12 +1,17 @@
 """How each split's in-sample winner fared on the other half of the dates."""
 
+from typing import Any
+
 import numpy as np
 
 from trialbook.analysis.inference import need
 from trialbook.analysis.table import Table
 from trialbook.server.web.charts.canvas import FAMILY, INK, MUTED, PALE, WINNER, Chart, canvas
+from trialbook.server.web.formats import figure
 
 _POINTS = 500
+_BELOW: dict[str, Any] = {"facecolor": "#fbe6da", "edgecolor": WINNER, "hatch": "////"}
+_DOTS: dict[str, Any] = {"markersize": 3.5, "markerfacecolor": PALE, "markeredgecolor": FAMILY, "markeredgewidth": 0.7}
 
 
 def logits(table: Table) -> Chart:
@@ -14,8 +19,7 @@ def logits(table: Table) -> Chart:
     edges, shares = np.array(found.logits.edges), np.array(found.logits.counts) / found.splits
     middle = len(shares) // 2
     with canvas() as on:
-        below = {"facecolor": "#fbe6da", "edgecolor": WINNER, "hatch": "////", "label": "Below the median"}
-        on.axes.stairs(shares[:middle], edges[: middle + 1], fill=True, **below)
+        on.axes.stairs(shares[:middle], edges[: middle + 1], fill=True, label="Below the median", **_BELOW)
         on.axes.stairs(shares[middle:], edges[middle:], fill=True, color=FAMILY, label="Above it")
         on.axes.axvline(0, color=INK, linewidth=1)
         on.axes.set(xlabel="Logit of the out-of-sample rank", ylabel="Share of splits")
@@ -36,13 +40,14 @@ def degradation(table: Table) -> Chart:
     inside, outside = scale * found.in_sample, scale * found.out_of_sample
     shown = np.random.default_rng(0).permutation(found.splits)[:_POINTS]
     with canvas() as on:
-        dots = {"markersize": 3.5, "markerfacecolor": PALE, "markeredgecolor": FAMILY, "markeredgewidth": 0.7}
-        on.axes.plot(inside[shown], outside[shown], "o", label="A split", **dots)  # type: ignore[arg-type]
+        on.axes.plot(inside[shown], outside[shown], "o", label="A split", **_DOTS)
         ends = np.array([inside[shown].min(), inside[shown].max()])
         on.axes.plot(ends, ends, "--", color=INK, linewidth=1.2, label="No decay")
         if found.degradation is not None:
             fit = outside.mean() + found.degradation * (ends - inside.mean())
-            on.axes.plot(ends, fit, color=WINNER, linewidth=2, label=f"Fit, slope {found.degradation:.2f}")
+            on.axes.plot(
+                ends, fit, color=WINNER, linewidth=2, label=f"Fit, slope {figure(found.degradation, 'sharpe')}"
+            )
         on.axes.axhline(0, color=MUTED, linewidth=0.8)
         on.axes.set(xlabel=f"In sample: {unit}", ylabel="Out of sample")
         on.axes.locator_params(nbins=6)

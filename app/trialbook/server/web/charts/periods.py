@@ -37,21 +37,20 @@ def mark(on: Canvas, rule: Rule, holdouts: Sequence[HoldoutStatus], first: int, 
     near = [(start, end) for start, end in sealed if start < last + reach and end > first - reach]
     left = max(first - reach, min([first, *(start for start, _ in near)]))
     right = min(last + reach, max([last, first + 10**6, *(end for _, end in near)]))
-    for number, span in enumerate(near):
-        on.axes.axvspan(*moments(span), zorder=0, label=None if number else "Holdout", **HOLDOUT)
+    for start, end in near:
+        on.axes.axvspan(*moments([start, end]), zorder=0, **HOLDOUT)
+        _bracket(on, max(left, start), min(right, end), "Holdout", SEALED)
     embargoes = [span for span in _embargoes(rule, holdouts) if span[0] < min(span[1], right) and span[1] > left]
     for number, span in enumerate(embargoes):
         on.axes.axvspan(*moments(span), zorder=1.5, label=None if number else "Embargo", **EMBARGO)
     for number, stage in enumerate(rule.stages, 1):
         if stage.window and stage.window.first < right and stage.window.last > left:
             _bracket(on, max(left, stage.window.first), min(right, stage.window.last), f"Stage {number}", MUTED)
-    for start, end in near:
-        _bracket(on, max(left, start), min(right, end), "Sealed", SEALED)
     on.axes.set_xlim(*moments([left, right]))
     return " A holdout lies beyond the dates shown." if len(near) < len(sealed) else ""
 
 
 def _bracket(on: Canvas, start: int, end: int, label: str, colour: str) -> None:
-    above = {"transform": on.axes.get_xaxis_transform(), "color": colour, "clip_on": False}
-    on.axes.plot(moments([start, end]), [1.02, 1.02], "|-", linewidth=1, markersize=5, scaley=False, **above)  # type: ignore[arg-type]
+    above: dict[str, Any] = {"transform": on.axes.get_xaxis_transform(), "color": colour, "clip_on": False}
+    on.axes.plot(moments([start, end]), [1.02, 1.02], "|-", linewidth=1, markersize=5, scaley=False, **above)
     on.axes.text(moments((start + end) // 2), 1.045, label, ha="center", size=9.5, **above)

@@ -28,19 +28,15 @@ def coverage(lanes: Sequence[Lane]) -> Chart:
     if not lanes:
         raise UnavailableError("Nothing on this dataset has dates yet.")
     shown = lanes[-_LANES:]
-    with canvas(height=1.0 + 0.3 * len(shown)) as on:
-        labelled = set()
+    with canvas(height=0.7 + 0.3 * len(shown)) as on:
         for row, lane in enumerate(shown):
             span = periods.moments([stamps.first(lane.start), stamps.last(lane.end)])
-            label = None if lane.kind in labelled else lane.kind.title()
-            on.axes.fill_between(span, row - 0.28, row + 0.28, label=label, **_BARS[lane.kind])
-            labelled.add(lane.kind)
-        on.axes.set_yticks(range(len(shown)), [on.verbatim(lane.name, 20) for lane in shown])
+            on.axes.fill_between(span, row - 0.28, row + 0.28, **_BARS[lane.kind])
+        on.axes.set_yticks(range(len(shown)), [on.verbatim(f"{lane.kind.title()} {lane.name}", 24) for lane in shown])
         on.axes.set_ylim(len(shown) - 0.4, -0.6)
         on.axes.tick_params("y", length=0)
         on.axes.spines["left"].set_visible(False)
         on.axes.grid(axis="x")
         on.date_axis()
-        on.legend(4)
         which = f"the last {len(shown)} of {len(lanes):,} records" if len(shown) < len(lanes) else "each record"
         return on.chart(f"The dates in the data that {which} covers. A search that overlaps a holdout has seen it.")
