@@ -1,7 +1,7 @@
 # Every target sets up what it needs. Paths are relative, so the checkout's own may hold spaces.
 PYTHON ?= python3
 BIN := .venv/bin
-INSTALL := $(BIN)/uv pip install --quiet --python $(BIN)/python
+INSTALL := $(BIN)/uv pip install --quiet --compile-bytecode --python $(BIN)/python
 COMPILE := $(BIN)/uv pip compile --quiet --universal --python-version 3.11 --generate-hashes --no-header --no-annotate
 # The widest set is resolved first and binds the others, so that all of them fit in one environment.
 SUBSET := $(COMPILE) pyproject.toml --constraints requirements/bench.txt
