@@ -50,6 +50,8 @@ services:
     environment:
       TRIALBOOK_DATABASE_URL: postgresql://trialbook_api@db/trialbook?service=trialbook
       PGSERVICEFILE: /passwords/api/service.conf
+      # A TLS proxy on the host arrives from the gateway's address, and the port is published on loopback only.
+      FORWARDED_ALLOW_IPS: "*"
     volumes:
       - keys:/data
       - api-password:/passwords/api:ro

@@ -43,8 +43,8 @@ def small_disk(tmp_path):
     subprocess.run(["umount", disk], check=True)
 
 
-@pytest.mark.parametrize("spare", [2**16, 12 * 2**20], ids=["a table cannot grow", "the write-ahead log cannot"])
-def test_a_full_disk_gives_a_clear_error_and_a_log_that_verifies(small_disk, spare):
+@pytest.mark.parametrize(("spare", "stops"), [(2**16, False), (12 * 2**20, True)], ids=["for a table", "for the WAL"])
+def test_a_full_disk_gives_a_clear_error_and_a_log_that_verifies(small_disk, spare, stops):
     def post(number):
         values = np.random.default_rng(number).normal(size=50_000).tolist()
         return api.post("/searches/s/trials", json={"trials": [{"key": str(number), "values": values}]})
@@ -64,3 +64,4 @@ def test_a_full_disk_gives_a_clear_error_and_a_log_that_verifies(small_disk, spa
                 time.sleep(0.1)
             assert reply.json()["added"] == 1
             assert book.verify().size == 2 + stored + 1
+    assert ("PANIC" in (folder / "postgres" / "postgres.log").read_text()) == stops

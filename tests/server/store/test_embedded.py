@@ -11,6 +11,7 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from pathlib import Path
 
+import platformdirs
 import psycopg
 import pytest
 
@@ -264,7 +265,11 @@ def home():
     with tempfile.TemporaryDirectory(prefix="a home ", dir="/tmp") as name:
         package = embedded._binaries().parents[1]
         skipped = shutil.ignore_patterns("pginstall", "include", "*.a", "__pycache__")
-        for source in package, package.with_suffix(".libs"), Path(trialbook.__file__).parent:
+        for source in (
+            package,
+            package.with_suffix(".libs"),
+            *(Path(it.__file__).parent for it in (trialbook, platformdirs)),
+        ):
             shutil.copytree(source, Path(name, source.name), ignore=skipped)
         yield Path(name)
 
@@ -304,7 +309,7 @@ def test_a_normal_user_needs_no_privilege(home):
     python, user = "/usr/bin/python3", pwd.getpwnam("daemon")
     if not Path(python).exists() or subprocess.call([python, "-c", "import tomllib"]):
         pytest.skip("needs a system Python 3.11 or later, which every user can run")
-    # Emptied so that the system's Python needs none of the dependencies.
+    # Emptied so that the system's Python needs no other dependency.
     for package in (home / "trialbook").rglob("__init__.py"):
         package.write_text("")
     os.chown(home, user.pw_uid, user.pw_gid)

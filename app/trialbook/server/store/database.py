@@ -20,6 +20,7 @@ from trialbook.errors import SetupError, UnreachableError
 
 Connection: TypeAlias = sqlalchemy.Connection
 logger = logging.getLogger(__name__)
+logger.addHandler(logging.NullHandler())  # A command prints the error itself.
 _DEFAULTS = {"connect_timeout": 10, "fallback_application_name": "trialbook", "keepalives_idle": 60}
 # Whatever the server's defaults: a reply must mean that the entry is durable, the head lock needs READ COMMITTED,
 # and psycopg reads no other style of timestamp.
