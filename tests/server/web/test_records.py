@@ -11,7 +11,7 @@ MARKUP = "<img src=x onerror=\"a('&amp;')\">{{7*7}}"
 def test_an_empty_ledger_shows_code_that_posts_a_first_trial(api, book, pages):
     assert "No datasets yet" in pages.read("/datasets").text
     assert "There are no entries" in pages.read("/log").text
-    settings, code = (Document(it).plain for it in re.findall("<pre>(.*?)</pre>", pages.read().html, re.DOTALL))
+    settings, code = (Document(it).plain for it in re.findall("<pre.*?>(.*?)</pre>", pages.read().html, re.DOTALL))
     assert f"TRIALBOOK_URL={api.url}\nexport TRIALBOOK_PROJECT={api.project}" in settings
     exec(code, {})
     assert api.report("first")["trials"]["completed"] == 1

@@ -117,6 +117,15 @@ def test_the_heat_map_holds_each_cells_best_completed_trial(api, pages):
     assert "10.5 20.5 30 11.5 21.5 31.5 12.5 22.5 32.5" in labels
 
 
+def test_a_long_axis_is_pooled_and_a_random_search_is_no_grid(api, pages):
+    api.open()
+    api.record([trial(n, params={"a": n // 2, "b": n % 2}, score=n) for n in range(600)])
+    assert "Neighbouring values share a cell" in pages.read("/searches/s").charts[-1]
+    api.open("random")
+    api.record([trial(n, params={"a": n / 7, "b": n / 9}, score=n) for n in range(20)], "random")
+    assert "do not lie on a grid" in pages.read("/searches/random").text
+
+
 def test_the_table_sorts_filters_and_pages_at_one_position(api, pages):
     api.open()
     api.record([*(trial(n, score=n) for n in range(30)), trial(30, status="failed", error="OutOfMemory")])

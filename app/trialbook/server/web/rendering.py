@@ -37,7 +37,8 @@ _templates = Environment(
     lstrip_blocks=True,
 )
 _templates.filters |= {it.__name__: it for it in (formats.label, formats.figure, formats.probability, formats.moment)}
-_templates.filters |= {"value": formats.value, "plural": plural, "commas": "{:,}".format, "shell": shlex.quote}
+_templates.filters |= {"value": formats.value, "plural": plural, "commas": "{:,}".format}
+_templates.filters |= {"shell": shlex.quote, "python": repr}
 _templates.globals |= {"path": path, "styles": Markup(_STYLES), "styles_digest": _DIGEST, "file_policy": FILE_POLICY}
 
 

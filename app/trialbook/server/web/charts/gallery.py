@@ -9,6 +9,7 @@ from trialbook.analysis.inference import attempt
 from trialbook.analysis.models import HoldoutStatus
 from trialbook.analysis.results import Unavailable
 from trialbook.analysis.table import Table
+from trialbook.errors import UnavailableError
 from trialbook.server.web.charts import equity, grid, luck, overfitting
 from trialbook.server.web.charts.canvas import Chart
 
@@ -39,5 +40,5 @@ def charts_of(table: Table, holdouts: Sequence[HoldoutStatus]) -> dict[str, Char
 def _winners_curve(holdouts: Sequence[HoldoutStatus], table: Table) -> Chart:
     it = table.judgement.inference
     if it.winner is None:
-        it.of_winner("sharpe")  # Raises the reason that the report gives.
-    return equity.curve(it, it.winner or 0, holdouts)
+        raise UnavailableError("There is no winner.")
+    return equity.curve(it, it.winner, holdouts)

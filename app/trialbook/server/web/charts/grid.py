@@ -16,6 +16,7 @@ from trialbook.server.web.charts.canvas import INK, WINNER, Canvas, Chart, canva
 from trialbook.stats.panel import Index
 
 _MOST_VALUES = 1_000
+_MOST_CELLS = 100
 _MOST_PARAMETERS = 12
 _CELLS_PER_TRIAL = 4
 _CHARACTERS, _LINES = 40, 12
@@ -41,6 +42,11 @@ class _Axis:
             order.sort(key=found.__getitem__)
         place = {key: index for index, key in enumerate(order)}
         return cls(name, [found[key] for key in order], np.array([place.get(key, -1) for key in identities]))
+
+    def pooled(self) -> "_Axis":
+        """Neighbouring values share a cell where there are too many to see, which also bounds the picture's weight."""
+        stride = -(-len(self.values) // _MOST_CELLS)
+        return _Axis(self.name, self.values[::stride], self.places // stride)
 
     def ticks(self, on: Canvas, room: int) -> tuple[range, list[str]]:
         """At most `room` of them, evenly apart."""
@@ -86,6 +92,8 @@ def heat_map(table: Table) -> Chart:
     (across, down, *rest), name = _axes(table), formats.figure_column(table)
     if across.room_across < len(across.values) <= _LINES and len(down.values) <= down.room_across:
         across, down = down, across
+    pooling = " Neighbouring values share a cell, which shows their best." * (len(across.values) > _MOST_CELLS)
+    across, down = across.pooled(), down.pooled()
     cells, winner = _cells(table, across, down, table.columns[name]), table.judgement.inference.winner
     caption = f"{formats.LABELS[name]} by {across.name} and {down.name}"
     caption += f", at the best {' and '.join(axis.name for axis in rest)}." if rest else "."
@@ -103,7 +111,7 @@ def heat_map(table: Table) -> Chart:
         on.axes.set(xlabel=on.verbatim(across.name, 30), ylabel=on.verbatim(down.name, 24))
         if on.axes.get_legend_handles_labels()[0]:
             on.legend()
-        return on.chart(caption + " Darker is higher. A lone peak is more often luck than a broad plateau is.")
+        return on.chart(f"{caption}{pooling} Darker is higher. A lone peak is more often luck than a broad plateau is.")
 
 
 def _write(on: Canvas, cells: Floats, name: str) -> None:
