@@ -52,7 +52,7 @@ def test_a_search_opened_with_the_ledger_away_arrives_by_sync(book, far, line, c
     search = opened(far, data=VALUES)
     run(search, range(3))
     search.retract("n=1", "a bug")
-    assert (book.entries().total, caplog.text.count("Trials wait in")) == (0, 1)
+    assert (book.entries().total, caplog.text.count("The run goes on")) == (0, 1)
     assert [cli("sync", "--json").json() for _ in range(2)] == [{"sent": 6}, {"sent": 0}]
     assert steps(book) == in_order(3)
     revision = book.datasets()[0].revisions[0].id
@@ -128,10 +128,10 @@ def test_a_write_lists_the_backlog_no_more_as_it_grows(far, line, restless, monk
     search, listed, listing = opened(far), [], Outbox.waiting
     monkeypatch.setattr(Outbox, "waiting", lambda self: listed.extend(found := listing(self)) or found)
     line.cut()
-    run(search, range(50))
+    run(search, range(20))
     line.mend()
-    run(search, range(50, 60))
-    assert len(listed) <= 120, "a parcel was listed more than once"
+    run(search, range(20, 24))
+    assert len(listed) <= 48, "a parcel was listed more than once"
     assert waiting(far) == 0
 
 

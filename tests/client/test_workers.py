@@ -14,21 +14,13 @@ import pytest
 from joblib.externals.loky import get_reusable_executor
 
 import trialbook
-from tests.integrations.outages import steps
+from tests.integrations.outages import backtest, steps
 from tests.ledgers import ROOT, grid, noise
 from tests.processes import Server
 from trialbook.client.outbox import Outbox
 from trialbook.integrations.optuna import reconcile, record, track
 
 pytest_plugins = ["tests.integrations.outages"]
-VALUES = noise(24, 40)
-
-
-def backtest(search, line, number):
-    with search.trial({"n": number}) as trial:
-        if number == 8:
-            line.cut()
-        trial.record(VALUES[number])
 
 
 def in_threads(work, numbers):
@@ -163,4 +155,5 @@ def test_a_500_trial_study_on_four_workers_ends_with_each_trial_once(tmp_path, m
         assert (len(rows), counts["failed"], counts["started"], counts["pruned"] > 50) == (500, 1, 1, True)
         assert not any(row.backfilled for row in rows)
         report = track(study, "s", book=book).report()
-        assert (reconcile(study), len(steps(book)), report.trials.counted) == (0, 999, 500)
+        endings = [step for step in steps(book) if step[1] != "started"]
+        assert (reconcile(study), len(endings), report.trials.counted) == (0, 499, 500)

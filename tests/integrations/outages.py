@@ -41,6 +41,14 @@ class Line(httpx.BaseTransport):
         return reply
 
 
+def backtest(search, line, number):
+    """The line goes down during trial 8. This is here so that a worker need not import a whole test module."""
+    with search.trial({"n": number}) as trial:
+        if number == 8:
+            line.cut()
+        trial.record(score=number)
+
+
 def steps(book):
     """The key and status of each trial entry, in the log's order."""
     bodies = (

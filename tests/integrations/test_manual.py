@@ -44,8 +44,7 @@ def test_example(book, cli, tmp_path, monkeypatch, mlflow_store, block, prepare,
         prepare(tmp_path, mlflow_store)
     code = block[1].replace("sqlite:///mlflow.db", mlflow_store)
     if block[0] == "python":
-        exec(code, names := {})
-        names["search"]._connection.close()
+        exec(code, {})
     else:
         assert cli(*shlex.split(code)[1:]).code == 0
     report = book.search("momentum").report()

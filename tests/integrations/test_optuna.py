@@ -170,7 +170,6 @@ def test_a_study_tracked_again_or_pickled_records_once(book):
     search = tracked(study, book)
     copy = pickle.loads(pickle.dumps(study))
     copy.optimize(with_series, 1)
-    copy.sampler._tracker.search._connection.close()
     assert (len(steps(book)), column(search, "observations")) == (2, [120])
 
 

@@ -74,7 +74,7 @@ class Outbox:
                 return self._send(parcel)
         except UnreachableError as error:
             if not self._rest_until:
-                logger.warning("%s Trials wait in %s until it is back.", error, self.folder)
+                logger.warning("%s The run goes on, and its trials wait on disk until the ledger is back.", error)
             # A ledger that hangs may take a tenth of the run's time, and no more.
             self._rest_until = (now := time.monotonic()) + max(_REST_SECONDS, 9 * (now - began))
         except BaseException as error:
@@ -95,10 +95,7 @@ class Outbox:
 
     def flush(self) -> int:
         """Raise unless nothing is left, since a report on part of a search would flatter its winner."""
-        try:
-            sent = self.drain() if self._holds(".parcel") else 0
-        except TrialbookError as error:
-            raise type(error)(f"{error} Trials still wait in {self.folder}; `trialbook sync` sends them.") from None
+        sent = self.drain() if self._holds(".parcel") else 0
         self._rest_until = 0.0
         if refused := sorted(self.folder.glob("*.refused")):
             raise ConflictError(
@@ -157,6 +154,8 @@ class Outbox:
             files.write(path.with_suffix(".why"), str(error))
             path.rename(path.with_suffix(".refused"))
             return 0
+        except TrialbookError as error:
+            raise type(error)(f"{error} Trials still wait in {self.folder}; `trialbook sync` sends them.") from None
         path.unlink()
         return parcel.trials
 
@@ -194,6 +193,7 @@ def _at_exit() -> dict[Path, Outbox]:
         for outbox in outboxes.values():
             with suppress(TrialbookError, OSError):
                 if outbox.waiting():
+                    outbox.connection.close()  # Its sockets may be shut down by now; the next request opens new ones.
                     outbox.drain(patience=_PATIENCE_SECONDS)
             if outbox.waiting():
                 logger.warning("Trials still wait in %s. Run `trialbook sync` to send them.", outbox.folder)
