@@ -14,6 +14,7 @@ from fastapi import Depends, Request, Response
 from fastapi.exceptions import RequestValidationError
 from fastapi.responses import RedirectResponse
 from fastapi.routing import APIRoute
+from starlette.background import BackgroundTask
 
 from trialbook.analysis.models import Extra
 from trialbook.errors import TrialbookError, UnauthenticatedError
@@ -21,6 +22,7 @@ from trialbook.server.api.access import Session
 from trialbook.server.api.problems import invalid
 from trialbook.server.judgements import Job
 from trialbook.server.ledger import Caller, Ledger
+from trialbook.server.web.charts.canvas import warm_up
 from trialbook.server.web.rendering import error_page, path, render
 
 COOKIE = "trialbook_pages"
@@ -66,6 +68,7 @@ class Visit(Session):
     def page(self, template: str, pending_at: int | None = None, **context: Any) -> Response:
         """A page with work pending reloads, pinned to its position so that new trials do not restart the work."""
         response = render(template, visit=self, **context)
+        response.background = BackgroundTask(warm_up)
         if pending_at is not None:
             response.headers["Refresh"] = f"2; url={self.here(position=pending_at)}"
         return response

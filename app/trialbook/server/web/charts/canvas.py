@@ -6,6 +6,7 @@ import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
+from functools import cache
 from typing import TYPE_CHECKING, Any
 from xml.etree import ElementTree
 
@@ -122,6 +123,13 @@ def canvas(height: float = 3.4) -> Iterator[Canvas]:
     with _TURN, rc_context(_STYLE):
         figure = Figure((_INCHES, height), layout="constrained")
         yield Canvas(figure, figure.add_subplot())
+
+
+@cache
+def warm_up() -> None:
+    """Load matplotlib and its fonts while someone reads a page that comes before their first chart."""
+    with canvas() as on:
+        on.chart("")
 
 
 def bins(values: Floats) -> Floats:
