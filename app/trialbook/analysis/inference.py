@@ -6,6 +6,7 @@ from functools import cached_property
 from typing import TypeVar
 
 import numpy as np
+from pydantic import ValidationError
 
 from trialbook import stats
 from trialbook.analysis import results
@@ -33,6 +34,10 @@ def attempt(compute: Callable[[], T]) -> T | results.Unavailable:
         return compute()
     except UnavailableError as error:
         return results.Unavailable(reason=str(error))
+    except ValidationError as error:
+        if any(fault["type"] != "finite_number" for fault in error.errors()):
+            raise
+        return results.Unavailable(reason="It is not a finite number on this input.")
 
 
 def need(result: T | results.Unavailable) -> T:

@@ -6,6 +6,7 @@ import weakref
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass, field
+from functools import lru_cache
 from pathlib import Path
 from typing import Any
 from urllib.parse import quote
@@ -20,6 +21,7 @@ from trialbook.errors import SetupError, TrialbookError, UnreachableError, Verif
 
 OnProgress = Callable[[Progress], None]
 _ERRORS = {kind.code: kind for kind in TrialbookError.__subclasses__()}
+_parsed = lru_cache(httpx.URL)
 _PAUSES = (0.0, 0.2, 1.0)
 _AFTER_ROLLBACK = " Find out why before you go on. `trialbook trust` then accepts the log as it is now."
 
@@ -72,7 +74,6 @@ class Connection:
     def _http(self) -> httpx.Client:
         if (pid := os.getpid()) not in self._clients:
             self._clients[pid] = httpx.Client(
-                base_url=self.url,
                 headers={"Authorization": f"Bearer {self.key}"},
                 timeout=httpx.Timeout(self.timeout, connect=min(self.timeout, 5.0)),
                 transport=self.transport,
@@ -116,7 +117,9 @@ class Connection:
     def bare(self, method: str, route: str, stream: bool = False, **options: Any) -> httpx.Response:
         """One request to any route, with no checkpoint and no retry."""
         with self._reaching():
-            reply = self._http.send(self._http.build_request(method, route, **options), stream=stream)
+            reply = self._http.send(
+                self._http.build_request(method, _parsed(self.url + route), **options), stream=stream
+            )
             if not reply.is_success:
                 reply.read()
                 raise _error(reply)

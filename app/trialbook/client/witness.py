@@ -3,10 +3,9 @@
 import base64
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
+from functools import cached_property
 from hashlib import sha256
 from pathlib import Path
-
-from filelock import FileLock
 
 from trialbook import files
 from trialbook.errors import VerificationError
@@ -54,7 +53,7 @@ class Witness:
     def origin(self) -> str:
         return f"{self.verifier.name}/{self.project}"
 
-    @property
+    @cached_property
     def path(self) -> Path:
         return self.folder / "checkpoints" / f"{slug(self.origin)}.checkpoint"
 
@@ -77,10 +76,9 @@ class Witness:
         check_consistency(
             kept.size, kept.root, new.size, new.root, [proof[at : at + 32] for at in range(0, len(proof), 32)]
         )
-        if new.size > kept.size:
-            with FileLock(self.path.with_suffix(".lock")):
-                if new.size > self.kept().size:
-                    files.write(self.path, note, durable=False)
+        # Two processes may race here. The loser's checkpoint is a moment older, and as good a witness.
+        if new.size > kept.size and new.size > self.kept().size:
+            files.write(self.path, note, durable=False)
 
 
 def extends(kept: Checkpoint) -> dict[str, str]:

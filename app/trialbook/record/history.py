@@ -31,7 +31,7 @@ def count_upto(entries: Sequence[Entry[B]], position: int) -> int:
 
 def unknown(kind: str, name: str, names: Iterable[str]) -> str:
     """A sentence saying that nothing has this name, with near matches."""
-    near = difflib.get_close_matches(name, list(names)[:10_000], cutoff=0.5)
+    near = difflib.get_close_matches(name, list(names)[:2_000], cutoff=0.5)
     return f"There is no {kind} {name!r}." + (f" Did you mean {' or '.join(map(repr, near))}?" if near else "")
 
 
