@@ -12,7 +12,7 @@ from trialbook.record.entries import Pick, Revision
 from trialbook.record.history import History, SearchLog, upto
 
 _SENTENCES = {
-    "not_significant": "Luck explains the winner: the best of {trials} would often look this good.",
+    "not_significant": "Luck could explain the winner: with no edge at all, the best of {trials} can look this good.",
     "needs_holdout": "The winner stands out among {trials}, but only a holdout can show that it is not luck.",
     "significant": "The winner is too good to be the luck of {trials}.",
     "confirmed": "The winner held up on sealed data that it had never seen.",

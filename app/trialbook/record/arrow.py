@@ -4,6 +4,7 @@ With a `key` column there is one row for each trial, with the fields of the JSON
 Without one, a date column runs down and every other column is a completed trial.
 """
 
+import io
 import struct
 from collections.abc import Callable, Iterator, Sequence
 from functools import cache
@@ -43,10 +44,10 @@ def encode(results: Sequence[Result]) -> bytes:
         ]
         columns["dates"] = _lists(dates, _TIMES)
         columns["values"] = _lists([values for _, values, _ in results], pa.float64())
-    batch, sink = pa.record_batch(columns), pa.BufferOutputStream()
+    batch, sink = pa.record_batch(columns), io.BytesIO()
     with pa.ipc.new_stream(sink, batch.schema) as writer:
         writer.write_batch(batch)
-    return bytes(sink.getvalue().to_pybytes())
+    return sink.getvalue()
 
 
 def _lists(rows: Sequence[Any], kind: Any) -> Any:
