@@ -1,0 +1,92 @@
+"""The examples in the README, the guides and examples/ run."""
+
+import os
+import re
+import runpy
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+import trialbook
+from tests.ledgers import ROOT
+
+PAGES = sorted([*ROOT.glob("*.md"), *ROOT.glob("docs/*.md")])
+
+
+def run_blocks(page, languages=("python", "sh")):
+    names, path = {}, f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"
+    blocks = re.findall(rf"```({'|'.join(languages)})\n(.*?)```", (ROOT / page).read_text(encoding="utf-8"), re.DOTALL)
+    assert blocks
+    for language, code in blocks:
+        if language == "python":
+            exec(compile(code, page, "exec"), names)
+        else:
+            subprocess.run(["bash", "-e", "-c", code], env={**os.environ, "PATH": path}, check=True)
+    return names
+
+
+def test_the_guides_run_in_order(book, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    for guide in ("researchers", "analysts", "auditors", "api"):
+        run_blocks(f"docs/{guide}.md")
+    assert [search.name for search in book.searches()] == ["by-hand", "staged", "momentum"]
+
+
+def test_the_readme_runs(book, capsys):
+    run_blocks("README.md", ["python"])
+    assert "not_significant" in capsys.readouterr().out
+
+
+def test_the_formats_own_verifier_accepts_a_bundle_and_no_changed_one(tmp_path):
+    verify, frozen = run_blocks("docs/format.md")["verify"], ROOT / "tests" / "formats" / "1"
+    key = (frozen / "verifier.key").read_text().strip()
+    with (frozen / "project.bundle").open("rb") as file:
+        assert verify(file, key)[0]["position"] == 1
+    (tmp_path / "changed").write_bytes((frozen / "project.bundle").read_bytes().replace(b"pruned", b"failed"))
+    with (tmp_path / "changed").open("rb") as file, pytest.raises(AssertionError):
+        verify(file, key)
+
+
+def test_the_feature_search_confirms_only_the_planted_feature(book, capsys):
+    runpy.run_path(ROOT / "examples" / "feature_search.py", run_name="__main__")
+    noise, planted = capsys.readouterr().out.split("planted-feature: ")
+    assert noise.startswith("noise-features: not_confirmed")
+    assert float(re.search(r"best IC ([\d.]+) on 1,000 days", noise)[1]) == pytest.approx(0.1, abs=0.025)
+    assert re.match(r"confirmed.*pick: +feature=0 ", planted, re.DOTALL)
+    assert (noise.count("agrees"), planted.count("agrees")) == (2, 2)
+
+
+def test_the_moving_averages_run_on_a_thinner_grid(book, capsys):
+    example = runpy.run_path(ROOT / "examples" / "sp500_moving_averages.py")
+    example["GRID"]["slow"] = example["GRID"]["slow"][::11]
+    example["main"]()
+    assert capsys.readouterr().out.count(": not_significant") == 2
+    counts = book.search("ma-vs-buy-and-hold").report().trials
+    assert (counts.counted, counts.failed > 0, counts.pruned > 0) == (200, True, True)
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_every_link_leads_somewhere(page):
+    for target, anchor in re.findall(r"\]\((?!https?:)([^)#]*)#?([^)]*)\)", page.read_text(encoding="utf-8")):
+        path = page.parent / target if target else page
+        assert path.exists(), target
+        assert not anchor or re.search(rf"(?im)^#+ {anchor.replace('-', '.')}$", path.read_text(encoding="utf-8"))
+
+
+def test_every_finding_is_documented():
+    package = ROOT / "app" / "trialbook"
+    source = "".join(path.read_text() for path in (*package.glob("analysis/*.py"), package / "stats" / "doubts.py"))
+    codes = set(re.findall(r'(?:code=|Doubt\(\s+|yield \(?\s*)"([a-z]+_[a-z_]+)"', source))
+    documented = "".join(page.read_text(encoding="utf-8") for page in PAGES)
+    assert len(codes) > 25
+    assert [code for code in codes if f"`{code}`" not in documented] == []
+
+
+def test_the_public_names_resolve_and_importing_loads_nothing_heavy():
+    assert trialbook.__all__ == ["Book", "Report", "Search", "TrialbookError", "connect", "replay", "stats", "verify"]
+    assert all(getattr(trialbook, name) for name in trialbook.__all__)
+    script = "import sys, trialbook; assert 'numpy' not in sys.modules; trialbook.connect; print(*sys.modules)"
+    loaded = set(subprocess.check_output([sys.executable, "-c", script], text=True).split())
+    assert not loaded & {"scipy", "pandas", "pyarrow", "fastapi", "sqlalchemy", "matplotlib"}
