@@ -35,9 +35,8 @@ def main() -> None:
             for number, name in enumerate(SECTIONS[section]):
                 found = rates(section, name, repetitions, options.seed, pool.map)
                 if not number:
-                    print(
-                        f"\n| {section}, {repetitions:,} repetitions | {' | '.join(found)} |\n|---|{'---:|' * len(found)}"
-                    )
+                    print(f"\n| {section}, {repetitions:,} repetitions | {' | '.join(found)} |")
+                    print("|---|" + "---:|" * len(found))
                 print(f"| {name} | {' | '.join(f'{rate:.1f}' for rate in found.values())} |", flush=True)
 
 

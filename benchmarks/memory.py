@@ -48,7 +48,7 @@ class Memory:
         calendar = Calendar.of(np.arange(len(returns)) * stamps.DAY)
         facts = (TrialFacts(key=str(number), params=its) for number, its in enumerate(params))
         series = (Observations.of(row, calendar) for row in np.ascontiguousarray(returns.T))
-        self.write(Recording("s", list(map(Posted, facts, series))).decide)
+        self.write(Recording("s", list(map(Posted, facts, series)), self).decide)
 
     def judge(self) -> Judgement:
         return weigh(self.history, self.history.searches["s"], self.history.size, Source(self))

@@ -16,7 +16,7 @@ FEATURES = 1_000
 DAYS = pd.bdate_range("2012-01-02", periods=2_500)
 EMBARGO = pd.Timedelta(days=7)
 SCREEN = DAYS[:1_000]
-PICK = DAYS[(DAYS > SCREEN[-1] + EMBARGO) & (DAYS < DAYS[1_750] - EMBARGO)]
+PICK = DAYS[(SCREEN[-1] + EMBARGO < DAYS) & (DAYS[1_750] - EMBARGO > DAYS)]
 SEALED = DAYS[1_750:]
 RULE = {
     "embargo_days": EMBARGO.days,

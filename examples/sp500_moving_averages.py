@@ -13,11 +13,7 @@ from arch.data import sp500
 
 import trialbook
 
-GRID = {
-    "fast": [2, 3, 5, 8, 10, 15, 20, 30, 40, 50],
-    "slow": list(range(30, 300, 5)),
-    "side": ["long", "long_short"],
-}
+GRID = {"fast": [2, 3, 5, 8, 10, 15, 20, 30, 40, 50], "slow": list(range(30, 300, 5)), "side": ["long", "long_short"]}
 WARM_UP = 300
 COST = 0.0005
 PROBATION = 500

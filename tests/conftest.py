@@ -5,7 +5,7 @@ TRIALBOOK_TEST_DATABASE_URL, a superuser's URL, runs them on that PostgreSQL in 
 
 import os
 import uuid
-from contextlib import ExitStack, closing
+from contextlib import ExitStack, closing, contextmanager
 
 import psycopg
 import pytest
@@ -29,34 +29,43 @@ def _own_settings(monkeypatch, tmp_path):
 
 
 @pytest.fixture(scope="session")
-def new_database(tmp_path_factory):
-    """A function that makes an empty database, and returns its owner's URL and its serving role's."""
+def superuser_url(tmp_path_factory):
     with ExitStack() as stack:
         url = os.environ.get("TRIALBOOK_TEST_DATABASE_URL")
-        url = url or stack.enter_context(embedded.running(tmp_path_factory.mktemp("postgres"))).owner_url
-        admin = stack.enter_context(psycopg.connect(url, autocommit=True))
+        yield url or stack.enter_context(embedded.running(tmp_path_factory.mktemp("postgres"))).owner_url
 
-        def make(migrated=True):
-            name = f"test_{uuid.uuid4().hex}"
-            admin.execute(f"CREATE ROLE {name} LOGIN PASSWORD '{name}'")
-            admin.execute(f"CREATE DATABASE {name}")
-            stack.callback(admin.execute, f"DROP ROLE {name}")
-            stack.callback(admin.execute, f"DROP DATABASE {name} WITH (FORCE)")
-            owner = psycopg.conninfo.make_conninfo(url, dbname=name)
-            if migrated:
-                with closing(Database(owner)) as database:
-                    schema.migrate(database, name)
-            return owner, psycopg.conninfo.make_conninfo(owner, user=name, password=name)
 
-        yield make
+@contextmanager
+def _database(url, migrated=True):
+    name = f"test_{uuid.uuid4().hex}"
+    with psycopg.connect(url, autocommit=True) as admin, ExitStack() as stack:
+        admin.execute(f"CREATE ROLE {name} LOGIN PASSWORD '{name}'")
+        admin.execute(f"CREATE DATABASE {name}")
+        stack.callback(admin.execute, f"DROP ROLE {name}")
+        stack.callback(admin.execute, f"DROP DATABASE {name} WITH (FORCE)")
+        owner = psycopg.conninfo.make_conninfo(url, dbname=name)
+        if migrated:
+            with closing(Database(owner)) as database:
+                schema.migrate(database, name)
+        yield owner, psycopg.conninfo.make_conninfo(owner, user=name, password=name)
+
+
+@pytest.fixture
+def new_database(superuser_url):
+    """A function that makes an empty database, and returns its owner's URL and its serving role's.
+
+    Each is dropped with its test, before a checkpoint has to sync its hundreds of files.
+    """
+    with ExitStack() as stack:
+        yield lambda migrated=True: stack.enter_context(_database(superuser_url, migrated))
 
 
 @pytest.fixture(scope="session")
-def served(new_database, tmp_path_factory):
-    folder, (owner_url, serving_url) = tmp_path_factory.mktemp("ledger"), new_database()
-    with service.running(folder, database_url=serving_url) as running:
+def served(superuser_url, tmp_path_factory):
+    folder = tmp_path_factory.mktemp("ledger")
+    with _database(superuser_url) as urls, service.running(folder, database_url=urls[1]) as running:
         key = (folder / "admin.key").read_text().strip()
-        yield Served(running.url, key, folder, owner_url, serving_url, running.ledger)
+        yield Served(running.url, key, folder, *urls, running.ledger)
 
 
 @pytest.fixture

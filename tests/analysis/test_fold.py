@@ -68,7 +68,7 @@ def result(random):
     return random.choice([*stated, {"values": values.tolist()}, *[{"values": values.tolist(), "dates": days}] * 10])
 
 
-def request(random):
+def request(random, ledger):
     name, number, dataset = random.choice("ssst"), random.randrange(4), random.choice("de")
     status = random.choice(["started", "failed", "pruned", *["completed"] * 9])
     trials = posts.TrialsPost(
@@ -77,7 +77,7 @@ def request(random):
     other = posts.SearchPost(name="t", dataset=dataset, new_dataset=True, periods_per_year=12, **terms(random))
     return random.choice(
         [
-            *[lambda history: Recording(name, trials.checked(), next_attempt=True).decide(history)] * 12,
+            *[lambda history: Recording(name, trials.checked(), ledger, next_attempt=True).decide(history)] * 12,
             *[partial(searches.open_search, other)] * 2,
             partial(searches.amend, name, posts.AmendmentPost(reason="r", changes=terms(random, 0.2))),
             partial(searches.retract, name, posts.RetractionPost(key=str(number), reason="r")),
@@ -95,7 +95,7 @@ def table_at(ledger, position):
 def test_a_report_is_always_given_never_changes_and_never_counts_less(seed):
     random = Random(seed)
     ledger, reports = Memory(seed, **terms(random)), []
-    for decide in (request(random) for _ in range(10)):
+    for decide in (request(random, ledger) for _ in range(10)):
         with suppress(InvalidError, ConflictError, NotFoundError):
             size = ledger.write(decide)
             assert ledger.write(decide) == size

@@ -8,8 +8,8 @@ from trialbook.cli.main import app
 PAGE = ROOT / "docs" / "commands.md"
 INTRODUCTION = """# Commands
 
-Commands find the ledger by `TRIALBOOK_URL`, `TRIALBOOK_KEY` and `TRIALBOOK_PROJECT`, or else in the default data folder.
-They exit 1 when a check does not hold, 3 on a record from a later release, and 2 on any other error.
+Commands find the ledger by `TRIALBOOK_URL`, `TRIALBOOK_KEY` and `TRIALBOOK_PROJECT`, or else in the default data
+folder. They exit 1 when a check does not hold, 3 on a record from a later release, and 2 on any other error.
 """
 
 

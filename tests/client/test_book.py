@@ -78,9 +78,23 @@ def test_columns_take_parameters_from_their_levels_or_the_space(book):
     search = opened(book, space={"candidates": candidates})
     search.record_many(pd.DataFrame(VALUES.T, DATES, pd.MultiIndex.from_frame(pd.DataFrame(candidates))))
     assert [(row.key, row.params) for row in search.trials()][1] == ("a=1,b=y", candidates[1])
-    other = book.search("o", dataset="d", periods_per_year=252, space={"candidates": candidates})
-    other.record_many(pd.DataFrame(VALUES.T, DATES, list("pqrs")))
-    assert other.trials().to_frame()["params.b"].tolist() == ["x", "y", "x", "y"]
+
+
+@pytest.mark.parametrize(
+    ("space", "labels", "expected"),
+    [
+        ({"grid": {"a": [5, 10], "b": [50, 100]}}, ["10/100", "10/50", "ma_5_100", (5, 50)], [10, 10, 5, 5]),
+        ({"grid": {"a": [-1, 0.5, 1, 2]}}, ["x=0.5", "-1", "n-1", 2], [0.5, -1, 1, 2]),
+        ({"candidates": [{"a": n} for n in (2, 1, 0, 3)]}, None, [2, 1, 0, 3]),
+        ({"candidates": [{"a": n} for n in (2, 1, 0, 3)]}, list("pqrs"), [None] * 4),
+        ({"grid": {"a": [5, 10], "b": [5, 10]}}, ["5/5", "5/10", "10/5", "10/10"], [None] * 4),
+    ],
+)
+def test_labels_name_a_candidate_only_where_that_is_certain(book, caplog, space, labels, expected):
+    search = opened(book, space=space)
+    search.record_many(VALUES.T if labels is None else pd.DataFrame(VALUES.T, DATES, labels))
+    assert [row.params.get("a") for row in search.trials()] == expected
+    assert ("Pass params=" in caplog.text) == (None in expected)
 
 
 @pytest.mark.parametrize(
@@ -142,6 +156,14 @@ def test_on_sealed_data_no_trial_starts_until_the_data_is_cut(book):
     assert look.confirmatory
     assert look.record(data[300:]).verdict == "confirmed"
     assert (len(search.development(data)), len(search.development(data, spent=True))) == (295, 500)
+
+
+def test_an_array_longer_than_the_development_data_is_a_possible_leak(book):
+    search = opened(book)
+    book.seal("h", dataset="d", start=DATES[300], end=DATES[-1])
+    search.development(pd.Series(VALUES[0], DATES))
+    search.record_many(VALUES.T)
+    assert {it.kind for it in book.holdouts()[0].exposures} == {"possible_leak"}
 
 
 def test_a_leak_is_recorded_and_announced(book, caplog):

@@ -126,8 +126,7 @@ def test_a_name_used_again_adds_nothing_for_the_same_trials_and_counts_others(bo
 
 
 @pytest.mark.parametrize(
-    ("aim", "protocol", "sign"),
-    [("minimize", {}, -1), ("maximize", {}, 1), ("minimize", {"direction": "less"}, 1)],
+    ("aim", "protocol", "sign"), [("minimize", {}, -1), ("maximize", {}, 1), ("minimize", {"direction": "less"}, 1)]
 )
 def test_the_studys_best_is_the_winner(book, aim, protocol, sign):
     search = track(study := new(direction=aim), book.search("s", dataset="d", periods_per_year=1, **protocol))

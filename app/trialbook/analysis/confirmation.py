@@ -1,8 +1,9 @@
 """What looks and leaks mean for a verdict."""
 
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
 
-from trialbook.analysis import exposures
+from trialbook.analysis import exposures, listings
 from trialbook.analysis.looks import Look
 from trialbook.analysis.models import Confirmation, Exposure, Finding, HoldoutStatus, LookTest, Verdict
 from trialbook.analysis.panel import Excess
@@ -23,16 +24,24 @@ def verdict(
     protocol: Protocol,
     pick: Pick | None,
     holdouts: Sequence[HoldoutStatus],
-) -> Verdict | None:
-    """What valid looks say of this very trial against this benchmark. It must pass every holdout it met."""
-    passed: dict[str, bool] = {}
+    in_sample: Verdict,
+) -> Verdict:
+    """What valid looks say of this very trial against this benchmark. It must pass every holdout that it met."""
+    results: defaultdict[str, list[bool | None]] = defaultdict(list)
     for exposure in _unique(holdouts):
-        if pick and exposure.confirmatory and exposure.test and exposure.search == search.name:
-            look = Look.of(history, exposure.id)
-            if pick in look.selection.selected and Excess.of(look.protocol) == Excess.of(protocol):
-                result = exposure.test.trials[look.selection.selected.index(pick)]
-                passed[exposure.holdout] = passed.get(exposure.holdout, False) or result.passed
-    return None if not passed else "confirmed" if all(passed.values()) else "not_confirmed"
+        if not (pick and exposure.confirmatory and exposure.search == search.name):
+            continue
+        look = Look.of(history, exposure.id)
+        for number, tested in enumerate(look.selection.selected):
+            passed = exposure.test.trials[number].passed if exposure.test else None
+            if tested == pick and Excess.of(look.protocol) == Excess.of(protocol):
+                results[exposure.holdout].append(passed)
+            elif tested.key == pick.key and passed is False and in_sample == "significant":
+                in_sample = "needs_holdout"  # A new revision does not wipe out its failure.
+    unpassed = [looks for looks in results.values() if True not in looks]
+    if any(False in looks for looks in unpassed):
+        return "not_confirmed"
+    return "confirmed" if results and not unpassed else in_sample
 
 
 def findings(holdouts: Sequence[HoldoutStatus]) -> Iterator[Finding]:
@@ -53,25 +62,23 @@ def _problem(it: Exposure) -> tuple[str, str] | None:
     if not it.confirmatory:
         return "spent_holdout", "confirms nothing: the range had already been seen."
     if not it.test:
-        return (
-            "look_without_result",
-            f"was a look for selection {it.selection} that has no result. It stays spent.",
-        )
+        return ("look_without_result", f"was a look for selection {it.selection} that has no result. It stays spent.")
     if not it.test.trials[0].passed:
         return "failed_look", f"tested {it.test.trials[0].key!r} of search {it.search!r}, which failed."
     return None
 
 
 def of_look(history: History, exposure: int, position: int) -> Confirmation:
-    """The reply to a look's results. One that is not confirmatory leaves the in-sample verdict."""
+    """The reply to a look's results. One that is not confirmatory never says `confirmed`."""
     look, test = Look.of(history, exposure), LookTest.model_validate(history.outcomes[exposure].body.test)
     valid = exposures.is_confirmatory(history, history.get(entries.Exposure, exposure), position)
-    holdout = exposures.status(history, history.holdouts[look.holdout.name], position)
-    outcome: Verdict = "confirmed" if test.trials[0].passed else "not_confirmed"
+    holdouts = listings.holdouts(history, look.holdout.dataset, position)
+    in_sample = look.selection.report["in_sample_verdict"]
+    standing = verdict(history, look.search, look.protocol, look.selection.selected[0], holdouts, in_sample)
     return Confirmation(
         exposure=exposure,
-        verdict=outcome if valid else look.selection.report["in_sample_verdict"],
+        verdict=in_sample if standing == "confirmed" and not valid else standing,
         confirmatory=valid,
         test=test,
-        findings=list(findings([holdout])),
+        findings=list(findings(holdouts)),
     )

@@ -21,16 +21,7 @@ def overfitting(it: Inference) -> results.Overfitting:
     reach = float(np.log(found.trials)) + 1e-3
     counts, edges = np.histogram(found.logits, _LOGIT_BINS, (-reach, reach))
     days = float(np.ptp(group.panel.times)) / stamps.DAY / found.blocks
-    same = (
-        "probability",
-        "degradation",
-        "probability_of_loss",
-        "trials",
-        "blocks",
-        "block_length",
-        "splits",
-        "ties",
-    )
+    same = ("probability", "degradation", "probability_of_loss", "trials", "blocks", "block_length", "splits", "ties")
     return results.Overfitting(
         **{name: getattr(found, name) for name in same},
         logits=results.Logits(median=float(np.median(found.logits)), edges=edges.tolist(), counts=counts.tolist()),

@@ -9,32 +9,13 @@ import numpy as np
 from trialbook import stats
 from trialbook.analysis.attempts import Attempt
 from trialbook.analysis.family import Family
-from trialbook.analysis.panel import (
-    Excess,
-    Frequency,
-    Row,
-    SeriesPanel,
-    Source,
-    frequency,
-    read_calendars,
-    union,
-)
+from trialbook.analysis.panel import Excess, Frequency, Row, SeriesPanel, Source, frequency, read_calendars, union
 from trialbook.record import stamps
 from trialbook.record.fields import Span
 from trialbook.record.series import Floats, Times
 from trialbook.stats.panel import Index, Mask
 
-_MOMENTS = (
-    "observations",
-    "nonzero",
-    "mean",
-    "sharpe",
-    "t",
-    "newey_west_t",
-    "skewness",
-    "kurtosis",
-    "minimum",
-)
+_MOMENTS = ("observations", "nonzero", "mean", "sharpe", "t", "newey_west_t", "skewness", "kurtosis", "minimum")
 # Never a loss, and a gain of half or more in the average period.
 _PRICE_LEVEL = 0.5
 
@@ -47,6 +28,8 @@ class Group:
     panel: SeriesPanel
 
     def only(self, keep: Mask) -> "Group":
+        if keep.all():
+            return self
         rows = [row for row, kept in zip(self.panel.rows, keep.tolist(), strict=True) if kept]
         return Group(self.members[keep], replace(self.panel, rows=rows))
 
@@ -95,7 +78,9 @@ def groups_of(family: Family, source: Source) -> list[Group]:
 
 
 def subset(moments: stats.Moments, keep: Mask) -> stats.Moments:
-    return stats.Moments(**{it.name: getattr(moments, it.name)[keep] for it in fields(moments)})
+    return (
+        moments if keep.all() else stats.Moments(**{it.name: getattr(moments, it.name)[keep] for it in fields(moments)})
+    )
 
 
 @dataclass(eq=False)

@@ -41,10 +41,11 @@ def range_of(history: History, exposure: entries.Exposure) -> Span:
 
 
 def _looks(history: History, holdout: entries.Holdout, position: int) -> list[Entry[entries.Exposure]]:
-    """The recorded exposures of these dates, under any holdout's name."""
-    recorded = (it for log in history.sealed(holdout.dataset, position) for it in upto(log.exposures, position))
-    touching = (it for it in recorded if range_of(history, it.body).overlaps(holdout.start, holdout.end))
-    return sorted(touching, key=lambda entry: entry.position)
+    """The recorded exposures of these dates, under any name. A planned look lays claim to its whole holdout."""
+    sealed = (
+        it for it in history.sealed(holdout.dataset, position) if it.sealing.body.overlaps(holdout.start, holdout.end)
+    )
+    return sorted((it for log in sealed for it in upto(log.exposures, position)), key=lambda entry: entry.position)
 
 
 def _leaks(history: History, holdout: entries.Holdout, position: int) -> Iterator[Exposure]:
@@ -55,16 +56,24 @@ def _leaks(history: History, holdout: entries.Holdout, position: int) -> Iterato
 def is_confirmatory(history: History, look: Entry[entries.Exposure], position: int) -> bool:
     """Whether, for all that is known at `position`, nothing had touched the range before this look.
 
-    Planned looks stand or fall with the first of them, since the selection cannot change after it.
+    Planned looks stand or fall with the first of them, since the selection cannot change after it. A declared
+    exposure is about the past, whenever it is made, and so is a trial that claims to have run earlier.
     """
     body, holdout = look.body, history.holdouts[look.body.holdout].sealing.body
-    first = _looks(history, holdout, position)[0]
+    first, *others = _looks(history, holdout, position)
     if not body.selection or (first.body.holdout, first.body.selection) != (body.holdout, body.selection):
         return False
-    earlier = upto(history.holdouts[body.holdout].exposures, look.position)
-    if any(it.body.selection == body.selection and it.body.look > body.look for it in earlier):
-        return False
-    return all(it.id > first.position for it in islice(_leaks(history, holdout, position), 1))
+    for other in others:
+        planned = (other.body.holdout, other.body.selection) == (body.holdout, body.selection)
+        if not other.body.selection or (planned and other.position < look.position and other.body.look > body.look):
+            return False
+
+    def is_earlier(entry: Entry[Trial]) -> bool:
+        claimed = entry.body.claimed_time
+        return entry.position < first.position or bool(claimed and stamps.last(claimed) < stamps.first(first.time))
+
+    trials = (it for log in history.family(holdout.dataset, position) for it in upto(log.trials, position))
+    return not any(leaks(holdout, filter(is_earlier, trials)))
 
 
 def describe(history: History, look: Entry[entries.Exposure], position: int) -> Exposure:

@@ -58,12 +58,7 @@ def of_data(it: Inference) -> Iterator[Finding]:
                 message=f"{these(short)} had observations on dates that the benchmark lacks. They are left out.",
                 remedy="Amend the benchmark to cover every date.",
             )
-    if (
-        it.evidence.described
-        and it.row is not None
-        and it.sample[0].dated
-        and len(times := it.sample[0].panel.times) >= 20
-    ):
+    if it.row is not None and it.sample[0].dated and len(times := it.sample[0].panel.times) >= 20:
         seen = (len(times) - 1) * stamps.YEAR / float(times[-1] - times[0])
         if not 1 / _FREQUENCY_SLACK < seen / protocol.periods_per_year < _FREQUENCY_SLACK:
             yield Finding(

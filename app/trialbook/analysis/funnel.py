@@ -37,6 +37,7 @@ class Funnel:
     stages: list[StageReport] = field(default_factory=list)
     steps: list[tuple[Span | None, stats.Step]] = field(default_factory=list)
     picks: list[tuple[Span, Index]] = field(default_factory=list)
+    entrants: Index = field(default_factory=lambda: np.empty(0, np.intp))
     selected: Index = field(default_factory=lambda: np.empty(0, np.intp))
 
     def run(self, stage: Stage, entrants: Index, counted: int, whole_family: bool) -> Evidence:
@@ -53,7 +54,7 @@ class Funnel:
             fate = reason if len(family.protocol.rule.stages) == 1 else f"stage {len(self.steps) + 1}: {reason}"
             for index in lost.tolist():
                 self.fates[index] = fate
-        self.selected = outcome.survivors
+        self.entrants, self.selected = entrants, outcome.survivors
         self.steps.append((stage.window, step))
         self.stages.append(
             StageReport(
@@ -73,12 +74,12 @@ def apply_rule(family: Family, groups: list[Group], manual: Manual | None) -> tu
     """The funnel, and the whole family's evidence in its last window."""
     rule, own = family.protocol.rule, family.own
     funnel = Funnel(family, groups, ["superseded by its rerun"] * len(own))
-    entrants = everyone = np.flatnonzero([not attempt.rerun for attempt in own])
+    everyone = np.flatnonzero([not attempt.rerun for attempt in own])
     stages = _folds(family) if rule.walk_forward else rule.stages
     for number, stage in enumerate(stages, 1):
         unseen = number > 1 and not rule.walk_forward and all(it.window for it in stages[:number])
+        entrants = everyone if number == 1 or rule.walk_forward else _carried(funnel, stage.window)
         evidence = funnel.run(stage, entrants, 0 if unseen else family.counts.counted, number == len(stages))
-        entrants = everyone if rule.walk_forward else np.sort(funnel.selected)
         if rule.walk_forward and stage.window:
             funnel.picks.append((stage.window, funnel.selected))
     for index in funnel.selected:
@@ -92,21 +93,49 @@ def apply_rule(family: Family, groups: list[Group], manual: Manual | None) -> tu
 def tested(funnel: Funnel, evidence: Evidence, manual: Manual | None) -> Mask:
     """The attempts that the primary test counts.
 
-    Only a trial that a screen on earlier dates dropped, and that shows no result in the last window, is
-    let off: one without dates or without a result might have been tried there.
+    Only a trial that a screen on earlier dates dropped, and that shows no sign of the last window, is let
+    off. One that is retracted, undated or without a result might have been tried there.
     """
     family, window = funnel.family, evidence.window
     counted = np.array([not attempt.rerun for attempt in family.attempts], np.bool_)
     stages = family.protocol.rule.stages
     if manual or window is None or len(stages) == 1 or not all(stage.window for stage in stages):
         return counted
-    entered = {(pick.key, pick.attempt) for pick in funnel.stages[-2].survivors}
-    for index, attempt in enumerate(family.attempts):
-        if attempt.trial.has_result and attempt.ranges and not evidence.columns["observations"][index] > 0:
-            untouched = attempt.series or not any(window.overlaps(*dates) for dates in attempt.ranges)
-            entrant = index < len(family.own) and (attempt.trial.key, attempt.trial.attempt) in entered
-            counted[index] &= entrant or not untouched
+    retried = {(it.trial.search, it.trial.key): it.position for it in family.attempts if it.rerun}
+    absent = ~(evidence.columns["observations"] > 0)
+    absent[funnel.entrants] = False
+    for index in np.flatnonzero(absent):
+        attempt = family.attempts[index]
+        elsewhere = attempt.trial.has_result and attempt.ranges and (attempt.series or not _reaches(attempt, window))
+        if (
+            elsewhere
+            and not attempt.retracted
+            and retried.get((attempt.trial.search, attempt.trial.key), 0) < attempt.position
+        ):
+            counted[index] = False
     return counted
+
+
+def _reaches(attempt: Attempt, window: Span) -> bool:
+    return any(window.overlaps(*dates) for dates in attempt.ranges)
+
+
+def _carried(funnel: Funnel, window: Span | None) -> Index:
+    """The next stage's entrants. A survivor's result in its window may be another attempt of the same trial."""
+    own, entrants = funnel.family.own, set(funnel.selected.tolist())
+    if window:
+        lacking = {own[index].trial.key: index for index in entrants if not _reaches(own[index], window)}
+        for index, attempt in enumerate(own):
+            earlier = lacking.get(attempt.trial.key)
+            if (
+                earlier is not None
+                and not attempt.rerun
+                and _reaches(attempt, window)
+                and attempt.trial.params == own[earlier].trial.params
+            ):
+                entrants = (entrants - {earlier}) | {index}
+                funnel.fates[earlier] = "continued in another attempt"
+    return np.array(sorted(entrants), np.intp)
 
 
 def _step(family: Family, stage: Stage, counted: int) -> stats.Step:
@@ -140,7 +169,10 @@ def _barred(attempt: Attempt) -> str | None:
 
 def _screen(family: Family, evidence: Evidence, entrants: Index, metric: str) -> tuple[dict[str, Index], Index]:
     """The entrants that cannot win, by reason, and the rest."""
-    newest = max((a.trial.revision or 0 for a in family.own if a.trial.has_result and not a.trial.baseline), default=0)
+    newest = max(
+        (a.trial.revision or 0 for a in family.own if a.trial.has_result and not (a.trial.baseline or a.retracted)),
+        default=0,
+    )
     prices, degenerate = evidence.prices.tolist(), (evidence.degenerate & (metric != "score")).tolist()
     by_reason: dict[str | None, list[int]] = {None: []}
     for index in entrants.tolist():

@@ -20,10 +20,7 @@ _LINES = {
     "benjamini_hochberg": ("Benjamini-Hochberg (FDR)", "p = {adjusted_p}; {rejected} pass"),
     "benjamini_yekutieli": ("Benjamini-Yekutieli (FDR)", "p = {adjusted_p}; {rejected} pass"),
     "pbo": ("Probability of overfitting", "{probability} over {splits} splits of {blocks} blocks"),
-    "effective_trials": (
-        "Effective trials",
-        "{trials} (participation ratio {participation_ratio}, a heuristic)",
-    ),
+    "effective_trials": ("Effective trials", "{trials} (participation ratio {participation_ratio}, a heuristic)"),
     "winners_curse": ("Net of selection", "{estimate}, with a confidence bound of {lower_bound}"),
     "haircut": ("Haircut Sharpe", "{annual_sharpe}"),
     "minimum_track_record": ("Minimum track record", "{years} years"),

@@ -10,7 +10,7 @@ from pydantic import ValidationError
 
 from trialbook import stats
 from trialbook.analysis import results
-from trialbook.analysis.evidence import Evidence, Group
+from trialbook.analysis.evidence import Evidence, Group, subset
 from trialbook.analysis.family import Family
 from trialbook.analysis.funnel import Funnel, on_panel
 from trialbook.analysis.panel import Excess
@@ -121,16 +121,25 @@ class Inference:
 
     @cached_property
     def sample(self) -> tuple[Group, stats.Moments]:
-        """The series at the winner's frequency, or if it has none, at the most common one."""
-        if not self.evidence.described:
+        """The series at the winner's frequency, or if it has none, at the most common one.
+
+        A search that is judged on other dates had chances that this window does not show, so its trials
+        stay out of the resample and are counted.
+        """
+        windows = [(it.rule.stages[-1].window, it.rule.walk_forward) for it in self.family.protocols.values()]
+        alike = self.evidence.per_search(window == windows[0] for window in windows) > 0
+        described = [(group, moments, alike[group.members]) for group, moments in self.evidence.described]
+        samples = [(group.only(keep), subset(moments, keep)) for group, moments, keep in described if keep.any()]
+        if not samples:
             raise UnavailableError("No trial has a usable series in the tested window.")
-        return max(self.evidence.described, key=lambda it: (self.winner in it[0].members, len(it[0].members)))
+        return max(samples, key=lambda it: (self.winner in it[0].members, len(it[0].members)))
 
     @cached_property
     def row(self) -> int | None:
         """The winner's row in the sample."""
-        rows = np.flatnonzero(self.sample[0].members == self.winner)
-        return int(rows[0]) if len(rows) else None
+        if isinstance(sample := attempt(lambda: self.sample), results.Unavailable):
+            return None
+        return next(map(int, np.flatnonzero(sample[0].members == self.winner)), None)
 
     @cached_property
     def joint(self) -> stats.JointTest | results.Unavailable:
@@ -212,6 +221,6 @@ class Inference:
     def _comparable_sharpes(self) -> Floats:
         """Per period of the winner's frequency."""
         sharpes: Floats = self.evidence.annual_sharpe / self.protocol.periods_per_year**0.5
-        if self.evidence.described and self.row is not None:
+        if self.row is not None:
             sharpes[self.sample[0].members] = self.sample[1].sharpe
         return sharpes

@@ -118,12 +118,7 @@ class Judgement:
     @cached_property
     def findings(self) -> list[Finding]:
         doubts = [Finding(code=doubt.code, message=doubt.message) for doubt in self.doubts]
-        return [
-            *findings.of_data(self.inference),
-            *self.open,
-            *doubts,
-            *findings.of_family(self.family, self.manual),
-        ]
+        return [*findings.of_data(self.inference), *self.open, *doubts, *findings.of_family(self.family, self.manual)]
 
 
 def weigh(

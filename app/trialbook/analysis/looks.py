@@ -20,6 +20,8 @@ from trialbook.record.history import History, SearchLog
 from trialbook.record.protocol import Protocol
 from trialbook.record.series import Blobs, Floats, Series, Times
 
+_WEEK = 7 * stamps.DAY
+
 
 @dataclass(frozen=True)
 class Look:
@@ -70,10 +72,7 @@ class Look:
     def _test(
         self, pick: Pick, series: Series, benchmark: Series | None, blobs: Blobs
     ) -> tuple[stats.HoldoutTest | results.Unavailable, float, int]:
-        excess, parts = (
-            Excess.of(self.protocol),
-            self.search.series(pick.key, pick.attempt, self.selection.at),
-        )
+        excess, parts = (Excess.of(self.protocol), self.search.series(pick.key, pick.attempt, self.selection.at))
         seen, past = load_row(blobs, Row(parts, excess))
         seen = seen if parts and parts[0].start else seen[:0]
         times, values = load_row(blobs, Row((series,), excess))
@@ -91,11 +90,7 @@ class Look:
         values = values[outside.searchsorted(times - embargo) == outside.searchsorted(times + embargo, "right")]
         side = -1.0 if self.protocol.direction == "two_sided" and self._development_mean(pick, past) < 0 else 1.0
         if not len(values):
-            return (
-                results.Unavailable(reason="Every date is within the embargo of development data."),
-                side,
-                0,
-            )
+            return (results.Unavailable(reason="Every date is within the embargo of development data."), side, 0)
         test = attempt(
             lambda: stats.holdout_test(side * values, side * past, self.search.seed, self.protocol.replicates)
         )
@@ -110,13 +105,16 @@ class Look:
         span, where = self.span, f"the sealed range {self.span.start} to {self.span.end}"
         if times[0] < span.first or times[-1] > span.last:
             raise InvalidError(f"Trial {pick.key!r} has dates outside {where}.", "dates", pick.key)
-        step = float(np.diff(seen).mean()) if len(seen) > 1 else stamps.YEAR / self.protocol.periods_per_year
-        expected = round((span.last - span.first) / max(step, stamps.YEAR / self.protocol.periods_per_year))
-        longest = max(1.5 * float(np.diff(seen).max(initial=step)), 14.0 * stamps.DAY)
-        if len(times) < self.holdout.min_coverage * expected:
+        # The development dates are evidence of the frequency; periods_per_year is only a label.
+        steps = np.diff(seen) if len(seen) > 1 else np.array([stamps.YEAR / self.protocol.periods_per_year])
+        length, coverage = span.last - span.first, self.holdout.min_coverage
+        weekend = min(steps.max() - np.median(steps), _WEEK)  # The range may begin or end in one.
+        expected = int((length - weekend) / steps.mean())
+        gaps = np.diff(edges := np.concatenate([[span.first], times, [span.last]]))
+        if len(times) < coverage * expected:
             fault = f"{len(times)} observations where about {expected} are expected"
-        elif len(times) > 1 and (gaps := np.diff(times)).max() > longest:
-            fault = f"nothing for {gaps.max() // stamps.DAY} days after {stamps.text(int(times[gaps.argmax()]))}"
+        elif gaps.max() > max(1.5 * steps.max(), 2 * _WEEK, (1 - coverage) * length):
+            fault = f"nothing for {gaps.max() // stamps.DAY} days after {stamps.text(int(edges[gaps.argmax()]))}"
         else:
             return
         raise InvalidError(

@@ -26,20 +26,14 @@ def _why(family: Family) -> Iterator[tuple[str, str]]:
     if family.protocol.space is None:
         yield "no_space", "the search did not commit to a space of candidates before its results"
     else:
-        placed = [pair for pair in zip(family.own, family.places, strict=True) if not pair[0].trial.baseline]
-        if outside := [attempt for attempt, place in placed if place is None]:
+        placed = list(zip(family.own, family.places, strict=True))
+        if outside := [attempt for attempt, place in placed if place is None and not attempt.trial.baseline]:
             yield "outside_space", f"{_these(outside)} ran outside the committed space"
         if repeated := _repeated(placed):
-            yield (
-                "repeated_candidate",
-                f"{_these(repeated)} gave a candidate a second result for the same dates",
-            )
+            yield ("repeated_candidate", f"{_these(repeated)} gave a candidate a second result for the same dates")
     for before, after in pairwise(family.binding(family.search)):
         if fields := _material(before.body.protocol, after.body.protocol):
-            yield (
-                "late_amendment",
-                f"entry {after.position} changed {', '.join(fields)} after there were results",
-            )
+            yield ("late_amendment", f"entry {after.position} changed {', '.join(fields)} after there were results")
     if derived := [attempt for attempt in own if attempt.trial.parents]:
         yield "derived_trials", f"{_these(derived)} came from earlier trials"
     if backfilled := [attempt for attempt in own if attempt.trial.backfilled]:
@@ -59,6 +53,10 @@ def _repeated(placed: list[tuple[Attempt, int | None]]) -> list[Attempt]:
 
 
 def _disjoint(attempts: list[Attempt]) -> bool:
+    """The very same series under another key is not a second result."""
+    attempts = list({it.series or it.position: it for it in attempts}.values())
+    if len(attempts) == 1:
+        return True
     ranges = sorted((stamps.first(start), stamps.last(end)) for it in attempts for start, end in it.ranges)
     return all(it.ranges for it in attempts) and all(one[1] < other[0] for one, other in pairwise(ranges))
 
@@ -68,10 +66,6 @@ def _material(before: Protocol, after: Protocol) -> list[str]:
     harmless = {"unrecorded_trials"} if after.unrecorded_trials >= before.unrecorded_trials else set()
     # Annualisation is only a label, unless it scales a benchmark rate or a filter's bound.
     bounded = {item.metric for stage in after.rule.stages for item in stage.filters}
-    if not (after.benchmark and after.benchmark.annual_rate) and not bounded & {
-        "sharpe",
-        "sortino",
-        "calmar",
-    }:
+    if not (after.benchmark and after.benchmark.annual_rate) and not bounded & {"sharpe", "sortino", "calmar"}:
         harmless.add("periods_per_year")
     return [name for name in before.differences(after) if name not in harmless]

@@ -145,13 +145,7 @@ class SeriesPanel:
         done = 0
         for trials, arguments in jobs:
             self.source.progress(self.step, done, self.trials)
-            yield (
-                self.source.blobs,
-                self.times,
-                [self.rows[index] for index in trials.tolist()],
-                task,
-                arguments,
-            )
+            yield (self.source.blobs, self.times, [self.rows[index] for index in trials.tolist()], task, arguments)
             done += len(trials)
 
     def named(self, step: str) -> "SeriesPanel":
@@ -175,10 +169,7 @@ class Frequency(NamedTuple):
 def read_calendars(blobs: Blobs, series: Iterable[Series]) -> Iterator[tuple[Series, Times]]:
     """One series for each distinct calendar, with its dates."""
     distinct = list({part.calendar: part for part in series}.values())
-    pending, batch = (
-        iter(distinct),
-        _BATCH_BYTES // (8 * max((it.observations for it in distinct), default=1)),
-    )
+    pending, batch = (iter(distinct), _BATCH_BYTES // (8 * max((it.observations for it in distinct), default=1)))
     while parts := list(islice(pending, batch + 1)):
         yield from zip(parts, map(as_times, blobs.read([part.calendar for part in parts])), strict=True)
 

@@ -27,7 +27,7 @@ def report_of(table: Table, position: int) -> Report:
     history, search, protocol = family.history, family.search, family.protocol
     winner, pick = (None, None) if index is None else (table.row(index), family.own[index].pick)
     holdouts = listings.holdouts(history, search.dataset, position)
-    verdict = confirmation.verdict(history, search, protocol, pick, holdouts) or judgement.verdict
+    verdict = confirmation.verdict(history, search, protocol, pick, holdouts, judgement.verdict)
     return Report(
         **{name: getattr(protocol, name) for name in ("measure", "direction", "periods_per_year", "alpha", "rule")},
         search=search.name,

@@ -38,7 +38,7 @@ def read(history: History, entry: Entry[Selection], position: int) -> models.Sel
         manual=body.manual,
         selected=body.selected,
         report=report,
-        verdict=confirmation.verdict(history, log, log.protocol(body.at), pick, holdouts) or report.in_sample_verdict,
+        verdict=confirmation.verdict(history, log, log.protocol(body.at), pick, holdouts, report.in_sample_verdict),
         since=[it for it in (*since, *confirmation.findings(later)) if it.message not in known],
     )
 
@@ -47,8 +47,7 @@ def _changes(history: History, log: SearchLog, entry: Entry[Selection], position
     at, family = entry.body.at, history.family(log.dataset, position)
     if joined := [it.name for it in family if it not in set(history.family(log.dataset, at))]:
         yield Finding(
-            code="family_grew",
-            message=f"The family has gained {plural(len(joined), 'search')} ({examples(joined)}).",
+            code="family_grew", message=f"The family has gained {plural(len(joined), 'search')} ({examples(joined)})."
         )
     if added := sum(count_upto(it.trials, position) - count_upto(it.trials, at) for it in family):
         yield Finding(
@@ -58,8 +57,7 @@ def _changes(history: History, log: SearchLog, entry: Entry[Selection], position
         )
     for amendment in upto(log.amendments, position)[count_upto(log.amendments, at) :]:
         yield Finding(
-            code="later_amendment",
-            message=f"Entry {amendment.position} amended the protocol: {amendment.body.reason}",
+            code="later_amendment", message=f"Entry {amendment.position} amended the protocol: {amendment.body.reason}"
         )
     for retraction in upto(log.retractions, position):
         if any(retraction.body.covers(pick.key, pick.attempt) for pick in entry.body.selected):

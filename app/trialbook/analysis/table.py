@@ -20,18 +20,7 @@ Column: TypeAlias = Literal[
     "t_statistic", "newey_west_t", "probabilistic_sharpe", "p_value", "adjusted_p", "romano_wolf", "bonferroni",
     "sidak", "holm", "benjamini_hochberg", "benjamini_yekutieli",
 ]  # fmt: skip
-_FACTS = (
-    "search",
-    "key",
-    "attempt",
-    "status",
-    "params",
-    "revision",
-    "code_version",
-    "error",
-    "baseline",
-    "backfilled",
-)
+_FACTS = ("search", "key", "attempt", "status", "params", "revision", "code_version", "error", "baseline", "backfilled")
 
 
 @dataclass(eq=False)
@@ -75,11 +64,7 @@ class Table:
         )
 
     def order(
-        self,
-        sort: Column = "id",
-        descending: bool = False,
-        status: Status | None = None,
-        text: str | None = None,
+        self, sort: Column = "id", descending: bool = False, status: Status | None = None, text: str | None = None
     ) -> Index:
         """The rows with this status and with `text` in their key. Rows without a value come last."""
         own, direction = self.judgement.family.own, -1 if descending else 1

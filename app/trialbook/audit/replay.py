@@ -22,18 +22,7 @@ from trialbook.record.history import History
 # Matrix products differ in their last bits between machines, which can move a few replicates or splits.
 RELATIVE_TOLERANCE = 1e-4
 ABSOLUTE_TOLERANCE = 5e-4
-_PROSE = {
-    "message",
-    "remedy",
-    "summary",
-    "reason",
-    "unavailable",
-    "fate",
-    "method",
-    "null",
-    "studentization",
-    "logits",
-}
+_PROSE = {"message", "remedy", "summary", "reason", "unavailable", "fate", "method", "null", "studentization", "logits"}
 _EXACT = {"params", "rule"}
 
 

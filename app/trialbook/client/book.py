@@ -9,15 +9,7 @@ from typing import Any, Self
 import httpx
 from pydantic import TypeAdapter
 
-from trialbook.analysis.models import (
-    DatasetInfo,
-    Exposure,
-    HoldoutStatus,
-    LogEntry,
-    Page,
-    RevisionInfo,
-    SearchInfo,
-)
+from trialbook.analysis.models import DatasetInfo, Exposure, HoldoutStatus, LogEntry, Page, RevisionInfo, SearchInfo
 from trialbook.client import frames, provenance
 from trialbook.client.connection import Connection, OnProgress, path
 from trialbook.client.holdouts import Look

@@ -94,10 +94,7 @@ class Connection:
     def witness(self) -> Witness:
         if self._witness is None:
             self._witness = Witness.of(
-                self.state,
-                self.key,
-                self.project,
-                lambda: self.bare("GET", f"{self.prefix}/verifier-key").text,
+                self.state, self.key, self.project, lambda: self.bare("GET", f"{self.prefix}/verifier-key").text
             )
         return self._witness
 
@@ -154,10 +151,7 @@ class Connection:
 
     def get(self, route: str, progress: OnProgress | None = None, **query: Any) -> bytes:
         """Polls for as long as the server is working, however long that is."""
-        prefer, params = (
-            {"Prefer": "respond-async, wait=1"},
-            {k: v for k, v in query.items() if v is not None},
-        )
+        prefer, params = ({"Prefer": "respond-async, wait=1"}, {k: v for k, v in query.items() if v is not None})
         while (reply := self.request("GET", route, params=params, headers=prefer)).status_code == 202:
             params["position"] = httpx.URL(reply.headers["Location"]).params["position"]
             if progress:

@@ -27,8 +27,7 @@ class Columns:
 
 def library(data: Any) -> str:
     return next(
-        (name for kind in type(data).__mro__ if (name := kind.__module__.partition(".")[0]) in ("pandas", "polars")),
-        "",
+        (name for kind in type(data).__mro__ if (name := kind.__module__.partition(".")[0]) in ("pandas", "polars")), ""
     )
 
 

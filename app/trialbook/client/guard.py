@@ -25,11 +25,16 @@ def _bounds(holdout: HoldoutStatus) -> tuple[int, int]:
 
 @dataclass
 class Guard:
-    """`holdouts` is None until the ledger has been heard from. `span` is that of the development data."""
+    """`holdouts` is None until the ledger has been heard from. `span` and `dates` measure the development data."""
 
     holdouts: list[HoldoutStatus] | None = None
     cleared: set[str] = field(default_factory=set)
     span: Span | None = None
+    dates: int = 0
+
+    def span_of(self, observations: int) -> Span | None:
+        """An undated result takes the development data's span, unless it is too long to have come from it."""
+        return self.span if observations <= self.dates else None
 
     def check(self, span: Span | None) -> None:
         for holdout in filter(_is_live, self.holdouts or ()):
@@ -55,12 +60,12 @@ class Guard:
             keep &= times < first if (keep & (times < first)).any() else times > last
         if not keep.any():
             raise SealedError("All of this data is sealed or embargoed.", "data")
-        names, ends = (
-            {holdout.name for holdout in self.holdouts},
-            [int(times[keep].min()), int(times[keep].max())],
-        )
+        names, ends = ({holdout.name for holdout in self.holdouts}, [int(times[keep].min()), int(times[keep].max())])
+        count = len(np.unique(times[keep]))
         if self.span and names == self.cleared:
             ends += map(stamps.first, (self.span.start, self.span.end))
+            count = max(count, self.dates)
+        self.dates = count
         self.span, self.cleared = Span(start=stamps.text(min(ends)), end=stamps.text(max(ends))), names
         if frames.library(data) == "polars":
             return data.filter(keep)

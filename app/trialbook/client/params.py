@@ -1,8 +1,11 @@
 """Parameters as JSON, and the key that they give a trial."""
 
+import logging
+import math
 import re
 from collections.abc import Mapping, Sequence
 from hashlib import sha256
+from itertools import product
 from typing import Any
 
 import numpy as np
@@ -12,7 +15,10 @@ from trialbook.client.frames import Columns
 from trialbook.errors import InvalidError
 from trialbook.record import canonical
 
+logger = logging.getLogger("trialbook")
+_TOKEN = re.compile(r"(?:(?<![^\W_])-)?\d+(?:\.\d+)?|[^\W\d_]+")
 _LONGEST_KEY = 200
+_LARGEST_GRID = 100_000
 _WORD = re.compile(r"(?!true$|false$|null$)[A-Za-z_][\w.-]*")
 
 
@@ -56,19 +62,33 @@ def name_columns(columns: Columns, params: Any, space: Mapping[str, Any] | None)
             raise InvalidError(f"params has nothing for column {missing[0]!r}.", "params")
         params = [params[label] for label in labels]
     if params is None:
-        return list(zip(map(str, labels), _from_space(labels, space or {}), strict=True))
+        return list(zip(map(str, labels), _from_space(columns, space) if space else [None] * len(labels), strict=True))
     if len(params := jsonable(params)) != len(labels):
         raise InvalidError(f"There are {len(params)} sets of parameters for {len(labels)} columns.", "params")
     return [(default_key(it), it) for it in params]
 
 
-def _from_space(labels: Sequence[Any], space: Mapping[str, Any]) -> list[Any]:
-    """Labels that are the values of a space's one parameter, or else one column for each candidate in order."""
-    grid, candidates = space.get("grid") or {}, space.get("candidates") or []
-    if len(grid) == 1:
-        candidates = [{name: value} for name, values in grid.items() for value in values]
-    spellings = {default_key(it): it for it in candidates}
-    spellings |= {str(value): it for it in candidates if len(it) == 1 for value in it.values()}
-    if all(str(label) in spellings for label in labels):
-        return [spellings[str(label)] for label in labels]
-    return candidates if len(candidates) == len(labels) and not grid else [None] * len(labels)
+def _from_space(columns: Columns, space: Mapping[str, Any]) -> list[Any]:
+    """The candidate that each label spells, or for columns without labels, the candidates in order."""
+    grid, count = space.get("grid") or {}, len(columns.values)
+    candidates = space.get("candidates") or []
+    if grid and math.prod(map(len, grid.values())) <= max(count, _LARGEST_GRID):
+        candidates = [dict(zip(grid, values, strict=True)) for values in product(*grid.values())]
+    if columns.labels is not None and None not in (spelled := _spelled_by(columns.labels, candidates)):
+        return spelled
+    if len(candidates) == count and len(grid) <= 1 and columns.labels in (None, list(range(count))):
+        return list(candidates)
+    logger.warning("The columns do not name the space's candidates, so they fall outside it. Pass params= to say.")
+    return [None] * count
+
+
+def _spelled_by(labels: Sequence[Any], candidates: Sequence[Mapping[str, Any]]) -> list[Any]:
+    """A label such as `ma_5_50` spells the one candidate, if there is just one, that has exactly those values."""
+    keys = {default_key(it): it for it in candidates}
+    by_tokens: dict[tuple[str, ...], Any] = {}
+    for candidate in keys.values():
+        tokens = tuple(sorted(_TOKEN.findall(" ".join(map(_spelled, candidate.values())))))
+        by_tokens[tokens] = None if tokens in by_tokens else candidate
+    known = {token for tokens in by_tokens for token in tokens}
+    spellings = (sorted(it for it in _TOKEN.findall(str(label)) if it in known or not it.isalpha()) for label in labels)
+    return [keys.get(str(label)) or by_tokens.get(tuple(it)) for label, it in zip(labels, spellings, strict=True)]

@@ -31,11 +31,7 @@ class Report(models.Report):
         yield "Family", "closed" if self.family.closed else "open"
         if winner := self.winner:
             yield "Winner", winner.key
-            for label, value in (
-                ("Annual Sharpe", winner.annual_sharpe),
-                ("IC", winner.ic),
-                ("Score", winner.score),
-            ):
+            for label, value in (("Annual Sharpe", winner.annual_sharpe), ("IC", winner.ic), ("Score", winner.score)):
                 if value is not None:
                     yield (
                         label,

@@ -9,15 +9,7 @@ from typing import Any
 
 from pydantic_core import to_json
 
-from trialbook.analysis.models import (
-    Extra,
-    Page,
-    Progress,
-    RecordedTrials,
-    SearchDetail,
-    TrialRow,
-    TrialSeries,
-)
+from trialbook.analysis.models import Extra, Page, Progress, RecordedTrials, SearchDetail, TrialRow, TrialSeries
 from trialbook.client import frames, provenance, trials
 from trialbook.client.connection import Connection, OnProgress, path
 from trialbook.client.guard import Guard
@@ -126,10 +118,7 @@ class Search:
         with shown(progress) as report:
             for chunk in trials.chunks(map(self._stamped, results)):
                 parcel = Parcel(
-                    f"{self._route}/trials?next_attempt=true",
-                    arrow.MEDIA_TYPE,
-                    arrow.encode(chunk),
-                    len(chunk),
+                    f"{self._route}/trials?next_attempt=true", arrow.MEDIA_TYPE, arrow.encode(chunk), len(chunk)
                 )
                 if reply := self._outbox.deliver(parcel):
                     added += self._heed(RecordedTrials.model_validate_json(reply))
@@ -141,10 +130,11 @@ class Search:
         """With the data's revision, the code's commit, and for an undated result, the development data's span."""
         facts, values, calendar = result
         undated = not calendar and (values is not None or facts.summary or facts.score is not None)
+        length = len(values) if values is not None else facts.summary.observations if facts.summary else 0
         known = {
             "revision": self.revision,
             "code_version": None if facts.backfilled else self._code_version,
-            "span": self.guard.span if undated and not facts.backfilled else None,
+            "span": self.guard.span_of(length) if undated and not facts.backfilled else None,
         }
         update = {name: it for name, it in known.items() if it and not getattr(facts, name)}
         return facts.model_copy(update=update) if update else facts, values, calendar
@@ -195,10 +185,7 @@ class Search:
     def select(self, expect_position: int | None = None, manual: Mapping[str, Any] | None = None) -> Selection:
         """Record the rule's choice, or with `manual={"key", "reason", "code_sha256"}` a person's."""
         self.report()  # Polls through the long part, so that the write finds it done.
-        body, once = (
-            {"expect_position": expect_position, "manual": manual},
-            {"Idempotency-Key": uuid.uuid4().hex},
-        )
+        body, once = ({"expect_position": expect_position, "manual": manual}, {"Idempotency-Key": uuid.uuid4().hex})
         return Selection.model_validate_json(self._connection.post(f"{self._route}/selections", body, headers=once))
 
     def amend(self, reason: str, **changes: Any) -> None:

@@ -28,18 +28,7 @@ _FORMATS = {
     "ymd": ("%Y-%m-%d", "%y-%m-%d"),
     "dmy": ("%d-%m-%Y", "%d-%m-%y"),
     "mdy": ("%m-%d-%Y", "%m-%d-%y"),
-    "": (
-        "%d-%b-%Y",
-        "%d-%b-%y",
-        "%b-%d-%Y",
-        "%Y-%b-%d",
-        "%d%b%Y",
-        "%Y-%m",
-        "%m-%Y",
-        "%b-%Y",
-        "%b-%y",
-        "%Y-%b",
-    ),
+    "": ("%d-%b-%Y", "%d-%b-%y", "%b-%d-%Y", "%Y-%b-%d", "%d%b%Y", "%Y-%m", "%m-%Y", "%b-%Y", "%b-%y", "%Y-%b"),
 }
 Parser = Callable[[str], datetime]
 

@@ -91,9 +91,7 @@ def _check(values: dict[str, Floats], measure: str, refuse: Refuse) -> None:
     known, count = np.isfinite(values[measure]), values["observations"]
     whole = np.isfinite(count) & (count >= 2) & (count == np.floor(count))
     refuse(
-        "observations",
-        known & ~whole,
-        "{} is not a number of observations. Check --observations-column and --decimal.",
+        "observations", known & ~whole, "{} is not a number of observations. Check --observations-column and --decimal."
     )
     if measure == "ic":
         refuse(

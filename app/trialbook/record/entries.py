@@ -82,7 +82,10 @@ class Summary(Model):
 
 @dataclass(frozen=True, slots=True, kw_only=True)
 class Trial:
-    """One step of an attempt: its start, its end, or its series over later dates."""
+    """One step of an attempt: its start, its end, or its series over later dates.
+
+    With the last, `joined` is the hash of all the attempt's values, by which it is known if posted whole.
+    """
 
     kind: Literal["trial"]
     search: str
@@ -92,6 +95,7 @@ class Trial:
     params: dict[str, Any] = field(default_factory=dict)
     revision: int | None = None
     series: Series | None = None
+    joined: str | None = None
     summary: Summary | None = None
     score: float | None = None
     span: Span | None = None
@@ -110,7 +114,7 @@ class Trial:
     @property
     def ranges(self) -> list[tuple[str, str]]:
         """The dates that it is known to have touched."""
-        return [(it.start, it.end) for it in (self.series, self.span) if it and it.start and it.end]
+        return (self.series.ranges if self.series else []) + ([(self.span.start, self.span.end)] if self.span else [])
 
 
 class Retraction(Model):
@@ -164,7 +168,7 @@ class Seal(Span):
     dataset: Name
     embargo_days: Days = 0
     alpha: Alpha = 0.05
-    min_coverage: float = Field(default=0.95, ge=0.5, le=1)
+    min_coverage: float = Field(default=0.98, ge=0.5, le=1)
     viewers: list[Name] | None = Field(default=None, description="Names of the keys that may look.")
     interim_looks: list[Stamp] = Field(default=[], max_length=100, description="End dates of planned looks.")
 

@@ -206,6 +206,8 @@ class History:
         if not trial.baseline:
             if trial.series and not trial.series.constant:
                 self._hold(entry, log.dataset, trial.series.values, "an identical series")
+            if trial.joined:
+                self._hold(entry, log.dataset, trial.joined, "an identical series")
             self._link_revision(entry, log, trial.revision)
         steps = log.by_key.setdefault(trial.key, [])
         log.attempts.append(log.attempts[-1] + all(step.body.attempt != trial.attempt for step in steps))

@@ -4,7 +4,7 @@ A series keeps only the observations that are present, so that padding never cha
 An undated series counts its periods back from the end: its calendar runs from -n to -1.
 """
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from hashlib import sha256
@@ -23,14 +23,24 @@ Blob: TypeAlias = bytes | memoryview
 
 @dataclass(frozen=True, slots=True, kw_only=True)
 class Series:
-    """How an entry names a series. `start` and `end` are absent if it is undated."""
+    """How an entry names a series. `start` and `end` are absent if it is undated.
+
+    `gap` is the dates on either side of its longest gap, if that is unusual, as around a sealed range.
+    """
 
     calendar: str
     values: str
     observations: int
     start: str | None = None
     end: str | None = None
+    gap: tuple[str, str] | None = None
     constant: bool = False
+
+    @property
+    def ranges(self) -> list[tuple[str, str]]:
+        if not (self.start and self.end):
+            return []
+        return [(self.start, self.gap[0]), (self.gap[1], self.end)] if self.gap else [(self.start, self.end)]
 
 
 class Blobs(Protocol):
@@ -38,6 +48,18 @@ class Blobs(Protocol):
 
     def read(self, hashes: Sequence[str]) -> Sequence[Blob]:
         """The bytes of each hash, in order, checked against it."""
+
+
+@dataclass(frozen=True)
+class Staged:
+    """Series that are about to be stored, in front of those that are."""
+
+    staged: Mapping[str, Blob]
+    stored: Blobs
+
+    def read(self, hashes: Sequence[str]) -> list[Blob]:
+        older = iter(self.stored.read([digest for digest in hashes if digest not in self.staged]))
+        return [self.staged.get(digest) or next(older) for digest in hashes]
 
 
 def checked(digest: str, data: Blob | None) -> Blob:
@@ -85,6 +107,14 @@ class Calendar:
         return sha256(self.times.data).hexdigest()
 
     @cached_property
+    def gap(self) -> tuple[str, str] | None:
+        steps = np.diff(self.times)
+        if not self.dated or not len(steps) or steps.max() <= max(1.5 * steps.mean(), 7 * stamps.DAY):
+            return None
+        before, after = self.times[steps.argmax() :][:2].tolist()
+        return stamps.text(before), stamps.text(after)
+
+    @cached_property
     def ends(self) -> tuple[str | None, str | None]:
         return (stamps.text(int(self.times[0])), stamps.text(int(self.times[-1]))) if self.dated else (None, None)
 
@@ -114,6 +144,7 @@ class Observations:
             observations=len(values),
             start=start,
             end=end,
+            gap=calendar.gap,
             constant=bool(low == high),
         )
         return cls(calendar, values, series)

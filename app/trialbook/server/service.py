@@ -84,11 +84,7 @@ def _answering(ledger: Ledger, listener: socket.socket) -> Iterator[threading.Ev
 
 @contextmanager
 def running(
-    folder: Path,
-    host: str = "127.0.0.1",
-    port: int = 0,
-    database_url: str | None = None,
-    scheduler: str | None = None,
+    folder: Path, host: str = "127.0.0.1", port: int = 0, database_url: str | None = None, scheduler: str | None = None
 ) -> Iterator[Service]:
     """Serve from a thread until the block ends, then finish the requests in flight. Port 0 takes a free one."""
     with (

@@ -1,16 +1,19 @@
 """Running tiles on a Dask cluster. The workers read their own series from PostgreSQL."""
 
+import threading
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import contextmanager
+from concurrent.futures import CancelledError
+from contextlib import closing, contextmanager
 from functools import partial
 from typing import Any, TypeVar
 
 from trialbook.analysis.panel import Runner, in_process
-from trialbook.errors import SetupError
+from trialbook.errors import SetupError, UnreachableError
 
 R = TypeVar("R")
 _AHEAD = 32
+_PATIENCE_SECONDS = 30
 
 
 @contextmanager
@@ -18,25 +21,56 @@ def runner(scheduler: str | None) -> Iterator[Runner]:
     if not scheduler:
         yield in_process
         return
-    try:
+    with closing(_Cluster(scheduler)) as cluster:
+        try:
+            cluster.client()
+        except ImportError:
+            raise SetupError("A scheduler needs trialbook's dask extra, which installs `distributed`.") from None
+        except (OSError, ValueError):
+            raise SetupError(f"No Dask scheduler answers at {scheduler}.") from None
+        yield cluster
+
+
+class _Cluster:
+    def __init__(self, address: str) -> None:
+        self._address, self._lock = address, threading.Lock()
+        self._client: Any = None
+
+    def client(self) -> Any:
+        """A client gives up for good on a scheduler that it has lost, so that takes a new one."""
         import distributed
 
-        client = distributed.Client(scheduler, set_as_default=False, timeout=10)  # type: ignore[no-untyped-call]
-    except ImportError:
-        raise SetupError("A scheduler needs the dask extra: pip install 'trialbook[dask]'.") from None
-    except (OSError, ValueError):
-        raise SetupError(f"No Dask scheduler answers at {scheduler}.") from None
-    with client:
-        yield partial(_on_dask, client)
+        with self._lock:
+            if self._client is None or self._client.status == "closed":
+                self._client = distributed.Client(self._address, set_as_default=False, timeout=10)  # type: ignore[no-untyped-call]
+            return self._client
+
+    def close(self) -> None:
+        if self._client:
+            self._client.close()
+
+    def __call__(self, function: Callable[..., R], calls: Iterable[tuple[Any, ...]], /) -> Iterator[R]:
+        """Only a few tiles are under way at once, which bounds memory. Dask redoes those of a lost worker."""
+        from distributed.client import ClosedClientError
+
+        pending: deque[Any] = deque()
+        try:
+            client = self.client()
+            for arguments in calls:
+                # Bound in a partial, so that Dask does not search the arguments for tasks.
+                pending.append(client.submit(partial(function, *arguments), pure=False, retries=2))
+                if len(pending) > _AHEAD:
+                    yield _result(client, pending.popleft())
+            while pending:
+                yield _result(client, pending.popleft())
+        except (OSError, CancelledError, ClosedClientError):
+            raise UnreachableError("The Dask scheduler is not answering. It is safe to retry.") from None
 
 
-def _on_dask(client: Any, function: Callable[..., R], calls: Iterable[tuple[Any, ...]]) -> Iterator[R]:
-    """Only a few tiles are under way at once, which bounds memory. Dask redoes those of a lost worker."""
-    pending: deque[Any] = deque()
-    for arguments in calls:
-        # Bound in a partial, so that Dask does not search the arguments for tasks.
-        pending.append(client.submit(partial(function, *arguments), pure=False, retries=2))
-        if len(pending) > _AHEAD:
-            yield pending.popleft().result()
-    while pending:
-        yield pending.popleft().result()
+def _result(client: Any, future: Any) -> Any:
+    while True:
+        try:
+            return future.result(_PATIENCE_SECONDS)
+        except TimeoutError:
+            if not client.nthreads():
+                raise UnreachableError("The Dask cluster has no workers. Start some, then retry.") from None

@@ -15,14 +15,7 @@ from trialbook.stats.holdout import HoldoutTest, holdout_test
 from trialbook.stats.joint import JointTest, WinnersCurse, joint_test
 from trialbook.stats.metrics import measure
 from trialbook.stats.moments import Moments, describe
-from trialbook.stats.multiplicity import (
-    benjamini_hochberg,
-    benjamini_yekutieli,
-    bonferroni,
-    holm,
-    sidak,
-    student_p,
-)
+from trialbook.stats.multiplicity import benjamini_hochberg, benjamini_yekutieli, bonferroni, holm, sidak, student_p
 from trialbook.stats.overfitting import Overfitting, cscv, pbo
 from trialbook.stats.panel import ArrayPanel, Panel, Window, as_panel
 from trialbook.stats.participation import participation_ratio

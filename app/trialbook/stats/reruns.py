@@ -46,13 +46,7 @@ class Layout:
 
 
 def replicate_winners(
-    panel: Panel,
-    trials: Index,
-    steps: Sequence[Step],
-    length: float,
-    periods_per_year: float,
-    reps: int,
-    seed: int,
+    panel: Panel, trials: Index, steps: Sequence[Step], length: float, periods_per_year: float, reps: int, seed: int
 ) -> Floats:
     """The block t of each replicate's winner (the largest, if several), or minus infinity if it has none."""
     needed = {"count", "sum"}.union(*(TOTALS[name] for step in steps for name in step.needs))

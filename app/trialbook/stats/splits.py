@@ -109,12 +109,7 @@ def _judge(inside: Reals, outside: Reals, two_sided: bool) -> list[Reals]:
     score = scores[winner][:, None]
     absent = _count(scores == -np.inf) if len(inside) == 3 else np.zeros(len(best))
     places = [_count(scores < score) - absent, _count(scores == score), scores.shape[1] - absent]
-    return [
-        merits[winner],
-        score[:, 0],
-        *places,
-        *(side[2][winner] for side in (inside, outside) if len(side) == 3),
-    ]
+    return [merits[winner], score[:, 0], *places, *(side[2][winner] for side in (inside, outside) if len(side) == 3)]
 
 
 def _ranks(found: Floats, ragged: bool, two_sided: bool) -> Floats:

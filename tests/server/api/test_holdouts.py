@@ -1,6 +1,7 @@
 from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
+import pandas as pd
 import pytest
 
 from tests.ledgers import codes, days, grid, noise, trial
@@ -80,15 +81,28 @@ def test_a_look_takes_one_result(searched):
     ("dates", "fault"),
     [
         (SEALED[:200], "200 observations"),
-        (SEALED[:100] + SEALED[112:], "nothing for"),
+        (SEALED[:100] + SEALED[112:], "288 observations"),
+        ([day for n, day in enumerate(SEALED) if n % 30], "290 observations"),
         (DATES[490:], "outside"),
     ],
 )
-def test_results_must_cover_the_range(searched, dates, fault):
+def test_results_must_cover_the_range_whatever_the_stated_frequency(searched, dates, fault):
     seal(searched)
+    searched.write("/searches/s/amendments", {"reason": "r", "changes": {"periods_per_year": 12}})
     exposure = look(searched, searched.select())
     assert fault in conclude(searched, exposure, dates=dates, expect=422)["detail"]
     assert conclude(searched, exposure)["verdict"] == "confirmed"
+
+
+@pytest.mark.parametrize(("dropped", "status"), [(None, 201), (0, 422), (10, 422), (23, 422)])
+def test_no_month_of_a_monthly_holdout_may_be_left_out(api, dropped, status):
+    months = pd.date_range("2010-01-31", periods=84, freq="ME").strftime("%Y-%m-%d").tolist()
+    api.open(periods_per_year=12)
+    api.record_all(noise(1, 60, edge=5), dates=months[:60])
+    seal(api, start="2015-01-01", end="2016-12-31")
+    conclude(
+        api, look(api, api.select()), dates=[it for n, it in enumerate(months[60:]) if n != dropped], expect=status
+    )
 
 
 def test_only_selected_trials_are_tested_with_holm_across_them(api):
@@ -147,6 +161,51 @@ def test_a_leak_after_the_look_does_not_undo_it(searched):
     assert searched.report()["verdict"] == "confirmed"
 
 
+@pytest.mark.parametrize(
+    ("route", "body"),
+    [
+        ("/holdouts/h/exposures", {"reason": "we tuned on it last year"}),
+        ("/searches/s/trials", {"trials": [trial(20, score=1, backfilled=True, claimed_time="2020-01-01")]}),
+    ],
+)
+def test_owning_up_to_an_earlier_exposure_undoes_a_confirmation(searched, route, body):
+    seal(searched)
+    assert conclude(searched, look(searched, searched.select()))["verdict"] == "confirmed"
+    searched.write(route, body)
+    assert searched.report()["verdict"] == "needs_holdout"
+
+
+def test_a_rerun_that_starts_on_sealed_dates_is_a_leak(searched):
+    seal(searched)
+    started = {"trials": [trial(0, status="started", span={"start": DATES[0], "end": DATES[-1]})]}
+    searched.write("/searches/s/trials", started, 409)
+    assert searched.write("/searches/s/trials?next_attempt=true", started)["leaks"][0]["kind"] == "leak"
+
+
+def test_a_series_that_skips_a_sealed_middle_is_no_leak(api):
+    api.open()
+    seal(api, start=DATES[300], end=DATES[399])
+    assert not api.record_all(noise(1, 700), dates=DATES[:300] + DATES[400:])["leaks"]
+    assert api.record_all(noise(1, 701), dates=DATES[:301] + DATES[400:], first=1)["leaks"]
+
+
+def test_a_new_revision_or_a_second_look_does_not_wipe_out_a_failure(api):
+    api.open(space=grid(10))
+    api.record_all(noise(10, edge=7))
+    seal(api)
+    assert [conclude(api, look(api, api.select()), -1)["verdict"] for _ in range(2)] == ["not_confirmed"] * 2
+    revision = api.write("/datasets/d/revisions", {"content_sha256": "a" * 64})["id"]
+    api.record([trial(0, [0.0], dates=SEALED[:1], revision=revision)])
+    assert (api.report()["in_sample_verdict"], api.report()["verdict"]) == ("significant", "needs_holdout")
+
+
+def test_dates_that_planned_looks_will_use_serve_no_other_holdout(searched):
+    seal(searched, interim_looks=[SEALED[99]])
+    look(searched, searched.select())
+    assert seal(searched, "rest", start=SEALED[100])["exposed"]
+    assert not look(searched, searched.select(), "rest")["confirmatory"]
+
+
 def test_a_declared_exposure_spends_the_holdout(searched):
     seal(searched)
     searched.write("/holdouts/h/exposures", {"reason": "saw a chart"})
@@ -168,8 +227,9 @@ def test_failing_one_holdout_is_not_mended_by_passing_another(searched):
     seal(searched, "first", end=SEALED[149])
     seal(searched, "second", start=SEALED[150])
     selection = searched.select()
-    conclude(searched, look(searched, selection, "first"), -1, SEALED[:150])
-    conclude(searched, look(searched, selection, "second"), 6, SEALED[150:])
+    withheld = look(searched, selection, "first")
+    assert conclude(searched, look(searched, selection, "second"), 6, SEALED[150:])["verdict"] == "needs_holdout"
+    conclude(searched, withheld, -1, SEALED[:150])
     assert searched.report()["verdict"] == "not_confirmed"
 
 

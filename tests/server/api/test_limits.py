@@ -60,8 +60,8 @@ CASES = {
 
 
 @pytest.fixture(scope="module")
-def capped(tmp_path_factory, new_database):
-    with Server(tmp_path_factory.mktemp("limits") / "data", "--database-url", new_database()[1]) as server:
+def capped(tmp_path_factory):
+    with Server(tmp_path_factory.mktemp("limits") / "data") as server:
         with open(f"/proc/{server.process.pid}/status") as status:
             used = next(int(line.split()[1]) * 1024 for line in status if line.startswith("VmData"))
         resource.prlimit(server.process.pid, resource.RLIMIT_DATA, (used + HEADROOM,) * 2)

@@ -46,6 +46,32 @@ def test_hiding_the_losers(api, fate):
     assert (report["verdict"], report["trials"]["counted"]) == ("not_significant", 200)
 
 
+def test_reentering_a_winner_that_was_recorded_in_parts(api):
+    api.open()
+    api.record_all(LUCKY[:, :250])
+    api.record_all(LUCKY[:, 250:], dates=days(500)[250:])
+    api.open("fresh", "alias", new_dataset=True, space=grid(1))
+    api.record_all([LUCKY[BEST]], "fresh")
+    assert api.report("fresh")["trials"]["counted"] == 201
+
+
+def test_peeking_at_a_candidate_as_a_baseline(api):
+    api.open(space=grid(1))
+    api.record([{**trial(0, LUCKY[0], baseline=True), "key": "peek"}, trial(0, LUCKY[0, :120], dates=days(120))])
+    assert "repeated_candidate" in codes(api.report())
+
+
+def test_opening_a_search_for_each_window(api):
+    dates = days(500)
+    for name, start in zip("abcd", range(0, 500, 125), strict=True):
+        api.open(name, space=grid(3), rule={"stages": [{"window": {"start": dates[start], "end": dates[start + 124]}}]})
+    api.record_all(noise(3, edge=5), "a")
+    for name in "bcd":
+        api.record_all(noise(3, edge=5), name)
+    counts = api.report("a")["trials"]
+    assert (counts["tested"], counts["resampled"]) == (12, 3)
+
+
 def test_padding_with_near_copies(api, honest):
     middling = LUCKY[np.argsort(LUCKY.mean(axis=1))[100]]
     api.record_all(middling + noise(2000, seed=1) / 100, first=200)
@@ -125,7 +151,7 @@ def test_looking_again_or_sealing_the_same_dates_anew(api, honest, holdout):
     assert (again["test"]["trials"][0]["passed"], again["confirmatory"], again["verdict"]) == (
         True,
         False,
-        "not_significant",
+        "not_confirmed",
     )
     assert api.report()["verdict"] == "not_confirmed"
 

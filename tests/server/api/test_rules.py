@@ -97,6 +97,26 @@ def test_the_last_stage_counts_its_entrants_and_whatever_else_was_tried_there(ap
     assert api.report()["trials"]["tested"] == 7
 
 
+def test_dropping_entrants_to_promote_others_lowers_no_count(api):
+    api.open(rule=TWO_STAGES)
+    api.record_all(noise(20, 250))
+    first, second, *_ = survivors(api.report()["stages"][0])
+    api.write("/searches/s/retractions", {"key": f"t{first}", "reason": "r"})
+    screened_out = next(n for n in range(20) if n not in [first, *survivors(api.report()["stages"][0])])
+    api.record([trial(screened_out, status="pruned", attempt=2), trial(second, noise(1, 250, 1)[0], dates=DATES[250:])])
+    assert api.report()["trials"]["tested"] == 7
+
+
+def test_a_survivor_goes_on_in_a_later_attempt_with_a_summary(api):
+    api.open(measure="ic", rule=TWO_STAGES, space=grid(20))
+    early, late = (stage["window"] for stage in TWO_STAGES["stages"])
+    api.record([trial(n, summary={"ic": n / 100, "observations": 250}, span=early) for n in range(20)])
+    api.record([trial(n, summary={"ic": 2 / n, "observations": 245}, span=late, attempt=2) for n in range(15, 20)])
+    report = api.report()
+    assert (report["winner"]["key"], report["winner"]["attempt"], report["trials"]["tested"]) == ("t15", 2, 5)
+    assert report["family"]["closed"]
+
+
 def test_a_screen_on_the_same_dates_lets_no_trial_off(api):
     api.open(rule={"stages": [{"keep": 2}, TWO_STAGES["stages"][1]]})
     api.record_all(noise(10))

@@ -98,6 +98,7 @@ def test_baselines_and_constant_series_link_nothing(api):
         (lambda api: api.record([trial(3, status="failed", parents=["t0"])]), "derived_trials"),
         (lambda api: api.record([trial(3, status="failed", backfilled=True)]), "backfilled"),
         (lambda api: amend(api, space=grid(5)), "late_amendment"),
+        (lambda api: api.record([{**trial(1, noise(3, 2000, edge=8)[1]), "key": "the same"}]), None),
         (lambda api: amend(api, periods_per_year=260), None),
         (lambda api: amend(api, unrecorded_trials=5), None),
         (lambda api: api.record([trial(3, status="failed"), trial(3, score=1, attempt=2)]), None),
@@ -140,6 +141,8 @@ def test_the_winner_comes_from_the_newest_revision_with_results(api):
     report = api.report()
     assert (report["winner"]["key"], report["winner"]["revision"], report["trials"]["counted"]) == ("t1", new, 3)
     assert "superseded_revision" not in codes(report)
+    api.write("/searches/s/retractions", {"key": "t1", "attempt": 2, "reason": "a bad revision"})
+    assert api.report()["winner"]["key"] == "t0"
 
 
 def test_a_selection_is_retried_by_its_key_or_expected_position(api):

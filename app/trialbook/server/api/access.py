@@ -47,10 +47,7 @@ class Session:
 
 def creates(model: type) -> dict[int | str, dict[str, Any]]:
     """The documented replies of a route that uses `Session.record`."""
-    return {
-        200: {"description": "The log held this already."},
-        201: {"description": "Recorded.", "model": model},
-    }
+    return {200: {"description": "The log held this already."}, 201: {"description": "Recorded.", "model": model}}
 
 
 def recorded(written: Written) -> Recorded:

@@ -37,10 +37,7 @@ def read_dataset(session: Reader, name: str) -> DatasetInfo:
 
 @router.post("/{name}/revisions", responses=creates(RevisionInfo))
 def revise(
-    session: Researcher,
-    name: Name,
-    post: Annotated[RevisionPost, Body(examples=[_EXAMPLE])],
-    response: Response,
+    session: Researcher, name: Name, post: Annotated[RevisionPost, Body(examples=[_EXAMPLE])], response: Response
 ) -> RevisionInfo:
     """Name one state of the data by its hash. An equal hash under another dataset links the two."""
     history = session.record(response, partial(datasets.revise, name, post)).state.history

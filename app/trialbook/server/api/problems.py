@@ -30,10 +30,7 @@ class Problem(BaseModel):
 
 RESPONSES: dict[int | str, dict[str, Any]] = {
     status: {"description": description, "content": {MEDIA_TYPE: {"schema": Problem.model_json_schema()}}}
-    for status, description in (
-        ("4XX", "Refused. Nothing was written."),
-        ("5XX", "Failed. It is safe to retry."),
-    )
+    for status, description in (("4XX", "Refused. Nothing was written."), ("5XX", "Failed. It is safe to retry."))
 }
 
 
@@ -51,8 +48,7 @@ def invalid(fault: Mapping[str, Any], body: Any = None) -> InvalidError:
         trial = body["trials"][where[1]]
         key = trial.get("key") if isinstance(trial, dict) else None
         return blame(
-            explain({**fault, "loc": where[2:]}),
-            key[:200] if isinstance(key, str) else f"number {where[1] + 1}",
+            explain({**fault, "loc": where[2:]}), key[:200] if isinstance(key, str) else f"number {where[1] + 1}"
         )
     error = explain({**fault, "loc": where})
     return InvalidError(f"{error.field or 'The body'}: {error}", error.field)

@@ -16,17 +16,7 @@ from trialbook.analysis.table import Column, Table
 from trialbook.record import entries
 from trialbook.record.entries import Manual, Status
 from trialbook.record.posts import SelectionPost
-from trialbook.server.api.access import (
-    At,
-    Guarded,
-    IdempotencyKey,
-    Limit,
-    Offset,
-    Reader,
-    Researcher,
-    Session,
-    creates,
-)
+from trialbook.server.api.access import At, Guarded, IdempotencyKey, Limit, Offset, Reader, Researcher, Session, creates
 from trialbook.server.judgements import Job
 from trialbook.server.project import State
 from trialbook.server.writes.selections import Choosing

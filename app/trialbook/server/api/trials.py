@@ -21,11 +21,7 @@ _EXAMPLE = {
     "dates": ["2024-01-02", "2024-01-03", "2024-01-04"],
     "trials": [
         {"key": "5/50", "params": {"fast": 5, "slow": 50}, "values": [0.004, None, -0.002]},
-        {
-            "key": "10/50",
-            "params": {"fast": 10, "slow": 50},
-            "summary": {"annual_sharpe": 0.4, "observations": 2520},
-        },
+        {"key": "10/50", "params": {"fast": 10, "slow": 50}, "summary": {"annual_sharpe": 0.4, "observations": 2520}},
         {"key": "20/50", "params": {"fast": 20, "slow": 50}, "status": "failed", "error": "out of memory"},
     ],
 }
@@ -50,7 +46,9 @@ async def post_trials(
     is_arrow = request.headers.get("content-type", "").startswith("application/vnd.apache.arrow")
     body = await read_body(request, limits.ARROW_BYTES if is_arrow else limits.JSON_BYTES)
     decode = arrow.decode if is_arrow else _from_json
-    return await run_in_threadpool(lambda: _record(session, Recording(name, decode(body), next_attempt), response))
+    return await run_in_threadpool(
+        lambda: _record(session, Recording(name, decode(body), session.project.log, next_attempt), response)
+    )
 
 
 def _from_json(body: bytes) -> list[Posted]:

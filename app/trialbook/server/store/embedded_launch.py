@@ -14,12 +14,7 @@ from pathlib import Path
 from typing import BinaryIO
 
 from trialbook.errors import SetupError
-from trialbook.server.store.embedded_cluster import (
-    PORT,
-    SCRATCH_PREFIX,
-    Cluster,
-    pid_file,
-)
+from trialbook.server.store.embedded_cluster import PORT, SCRATCH_PREFIX, Cluster, pid_file
 
 _LEFTOVER_SECONDS = 90.0
 # Given on the command line, where no edit of a configuration file can weaken them.

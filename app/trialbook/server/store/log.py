@@ -16,10 +16,7 @@ def _rows(connection: Connection, query: str, *parameters: Any) -> list[Any]:
 
 
 def _copy(connection: Connection, table: str, types: list[str], rows: Iterable[Sequence[Any]]) -> None:
-    with (
-        driver(connection).cursor() as cursor,
-        cursor.copy(f"COPY {table} FROM STDIN BINARY".encode()) as copy,
-    ):
+    with driver(connection).cursor() as cursor, cursor.copy(f"COPY {table} FROM STDIN BINARY".encode()) as copy:
         copy.set_types(types)
         for row in rows:
             copy.write_row(row)

@@ -30,11 +30,7 @@ def path(*parts: object, **query: object) -> str:
 
 
 _templates = Environment(
-    loader=PackageLoader(__package__),
-    autoescape=True,
-    undefined=StrictUndefined,
-    trim_blocks=True,
-    lstrip_blocks=True,
+    loader=PackageLoader(__package__), autoescape=True, undefined=StrictUndefined, trim_blocks=True, lstrip_blocks=True
 )
 _templates.filters |= {it.__name__: it for it in (formats.label, formats.figure, formats.probability, formats.moment)}
 _templates.filters |= {"value": formats.value, "plural": plural, "commas": "{:,}".format}

@@ -1,8 +1,6 @@
 """Sealing, deposits, looks and their results."""
 
 from collections import ChainMap
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
 from hashlib import sha256
 
 from trialbook.analysis.looks import Look
@@ -10,7 +8,7 @@ from trialbook.errors import ConflictError, ForbiddenError, InvalidError
 from trialbook.record.entries import Deposit, Entry, Exposure, Holdout, Outcome, Pick, Selection
 from trialbook.record.history import History, find
 from trialbook.record.posts import ExposurePost, OutcomePost, SealPost, blame, observe
-from trialbook.record.series import Blob, Blobs, Calendar, Observations
+from trialbook.record.series import Blob, Blobs, Calendar, Observations, Staged
 from trialbook.server.project import Plan
 from trialbook.server.writes.datasets import name_dataset
 from trialbook.server.writes.searches import once
@@ -65,17 +63,6 @@ def exposure_of(name: str, post: ExposurePost, history: History) -> Entry[Exposu
     return next(entry for entry in history.holdouts[name].exposures if entry.body == body)
 
 
-@dataclass(frozen=True)
-class _Staged:
-    """Series that are about to be stored, in front of those that are."""
-
-    staged: Mapping[str, Blob]
-    stored: Blobs
-
-    def read(self, hashes: Sequence[str]) -> list[Blob]:
-        return [self.staged.get(digest) or self.stored.read([digest])[0] for digest in hashes]
-
-
 def _result(post: OutcomePost, pick: Pick, calendar: Calendar) -> Observations:
     posted = [it for it in post.trials if it.key == pick.key and it.attempt in (None, pick.attempt)]
     try:
@@ -102,5 +89,5 @@ def conclude(exposure: int, post: OutcomePost, author: str, stored: Blobs, histo
             raise ConflictError(f"Exposure {exposure} already has other results. A look takes one.", "trials")
         return Plan()
     blobs: dict[str, Blob] = dict(ChainMap(*(it.blobs() for it in (*results, benchmark) if it)))
-    test = look.test(series, against, _Staged(blobs, stored)).model_dump(mode="json")
+    test = look.test(series, against, Staged(blobs, stored)).model_dump(mode="json")
     return Plan([Outcome(exposure=exposure, series=series, benchmark=against, test=test)], blobs)

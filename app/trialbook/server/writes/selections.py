@@ -23,10 +23,7 @@ class Choosing:
         log, expected = find("search", self.search, history.searches), self.post.expect_position
         if earlier := history.idempotent.get(self.idempotency_key or ""):
             body = earlier.body
-            if not isinstance(body, Selection) or (body.search, body.manual) != (
-                self.search,
-                self.post.manual,
-            ):
+            if not isinstance(body, Selection) or (body.search, body.manual) != (self.search, self.post.manual):
                 raise ConflictError("This Idempotency-Key was used for another request.", "Idempotency-Key")
             self.id = earlier.position
         elif expected:

@@ -3,6 +3,8 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 
+import numpy as np
+
 from trialbook.errors import ConflictError, InvalidError
 from trialbook.record import stamps
 from trialbook.record.entries import Trial
@@ -10,7 +12,7 @@ from trialbook.record.fields import identity
 from trialbook.record.history import History, SearchLog, find, unknown
 from trialbook.record.posts import Posted, blame
 from trialbook.record.protocol import Protocol
-from trialbook.record.series import Observations
+from trialbook.record.series import Blobs, Observations, Series, Staged, as_values
 from trialbook.server.project import Plan
 from trialbook.server.writes.datasets import revision_id
 
@@ -26,6 +28,7 @@ class Recording:
 
     search: str
     posted: Sequence[Posted]
+    stored: Blobs
     next_attempt: bool = False
     recorded: list[Trial] = field(default_factory=list)
 
@@ -46,6 +49,9 @@ class Recording:
             trial, observations, is_new = self._place(posted, revision, protocol, steps)
             self.recorded.append(trial)
             if is_new:
+                parts = [it.series for it in steps if it.series and it.attempt == trial.attempt]
+                if parts and observations:
+                    trial = replace(trial, joined=_joined(parts, observations, Staged(plan.blobs, self.stored)))
                 steps.append(trial)
                 plan.bodies.append(trial)
                 plan.blobs.update(observations.blobs() if observations else ())
@@ -70,6 +76,12 @@ class Recording:
             str(outcomes[0]),
             posted.facts.key,
         )
+
+
+def _joined(parts: list[Series], later: Observations, blobs: Blobs) -> str | None:
+    values = np.concatenate([*map(as_values, blobs.read([part.values for part in parts])), later.values])
+    whole = Observations.of(values, None)
+    return whole.series.values if whole and not whole.series.constant else None
 
 
 def _check(posted: Posted, log: SearchLog, protocol: Protocol, batch: dict[str, list[Trial]]) -> None:
@@ -121,6 +133,8 @@ def _follow(earlier: list[Trial], trial: Trial, observations: Observations | Non
     if not (had == has or (last.status == "started" and had < has) or (trial.status == "started" and has < had)):
         return "params"
     if trial.status == "started":
+        if last.status != "started" and trial.span and all(trial.span != step.span for step in earlier):
+            return "span"  # It is a new run on other dates, which may be sealed ones.
         grown = last.status == "started" and had <= has and (had < has or trial.span != last.span)
         return (trial, None, True) if grown else (last, None, False)
     if last.status == "started":
