@@ -35,7 +35,11 @@ def test_no_changed_character_and_no_other_key_passes():
             Checkpoint.open(note, SIGNER.verifier)
 
 
-@pytest.mark.parametrize("text", ["", "ledger", str(SIGNER.verifier).replace("ledger", "other"), SIGNER.secret()])
+@pytest.mark.parametrize(
+    "text",
+    ["", "ledger", str(SIGNER.verifier).replace("ledger", "other"), SIGNER.secret()],
+    ids=["empty", "name only", "renamed", "private"],
+)
 def test_a_malformed_verifier_key_is_refused(text):
     with pytest.raises(InvalidError):
         Verifier.parse(text)
