@@ -15,7 +15,7 @@ from trialbook.record.entries import Entry
 from trialbook.record.history import History
 from trialbook.record.posts import ExposurePost, OutcomePost, Posted, SealPost, SearchPost, TrialFacts
 from trialbook.record.series import Blob, Calendar, Floats, Observations
-from trialbook.server.project import Plan
+from trialbook.server.drafts import Plan
 from trialbook.server.writes import holdouts, searches
 from trialbook.server.writes.trials import Recording
 

@@ -13,7 +13,7 @@ from benchmarks import peers
 from benchmarks.bench import Bench, bench, days, duration, heading, machine, median, params, returns, row, seconds
 from trialbook import Search, stats
 
-BULK, SINGLES = 10_000, 300
+BULK, SINGLES, RUNS = 10_000, 300, 60
 
 
 def bulk(it: Bench, search: Search | None = None) -> float:
@@ -26,12 +26,11 @@ def singles(it: Bench) -> float:
 
 
 def recording(it: Bench) -> None:
-    # Alternating, so that both meet the same state of the disk and of PostgreSQL's checkpoints.
-    ours, bare = BULK / np.median([(bulk(it), peers.bare_copy(it, BULK)) for _ in range(5)], axis=0)
-    single = SINGLES / median(partial(singles, it), 3)
+    # Taking turns, so that all meet the same state of the machine, its disk and PostgreSQL's checkpoints.
     with peers.mlflow_server(it) as record:
         record(10)
-        mlflow = SINGLES / record(SINGLES)
+        turns = [(singles(it), record(RUNS), bulk(it), peers.bare_copy(it, BULK)) for _ in range(7)]
+    single, mlflow, ours, bare = (SINGLES, RUNS, BULK, BULK) / np.median(turns, axis=0)
     row(
         "Bulk recording, 10,000 trials",
         f"{ours:,.0f}/s",

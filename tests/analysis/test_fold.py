@@ -15,7 +15,7 @@ from trialbook.analysis.report import report_of
 from trialbook.analysis.table import Table
 from trialbook.errors import ConflictError, InvalidError, NotFoundError
 from trialbook.record import posts
-from trialbook.server.project import Plan
+from trialbook.server.drafts import Plan
 from trialbook.server.writes import datasets, holdouts, searches
 from trialbook.server.writes.trials import Recording
 

@@ -2,6 +2,7 @@ import json
 import struct
 
 import pytest
+import rfc8785
 from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
@@ -33,6 +34,22 @@ def test_values_round_trip_to_the_same_bytes(value):
     data = canonical.dumps(value)
     assert canonical.loads(data) == value
     assert canonical.dumps(canonical.loads(data)) == data
+
+
+plain_text = st.text(st.characters(max_codepoint=127), max_size=6)
+plain = st.recursive(
+    st.none() | st.booleans() | st.integers(1 - 2**53, 2**53 - 1) | plain_text | st.floats(-1e22, 1e22),
+    lambda it: st.lists(it, max_size=3) | st.dictionaries(plain_text, it, max_size=3),
+)
+
+
+@settings(seeded, max_examples=1_000)
+@given(plain)
+@example([-0.0, 0.0, 1.0, 1e-4, 9.9e-5, 1e-7, 1e15, 1e16, 1e21, 123456789012345.6, "\x7f\x1f\b/"])
+@example({"\ufb33": 1, "\U0001f600": 2})
+def test_the_quick_way_writes_what_the_reference_package_does(value):
+    for each in [value, *(value if isinstance(value, list) else ())]:
+        assert canonical.dumps(each) == rfc8785.dumps(each)
 
 
 @seeded

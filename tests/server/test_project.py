@@ -10,6 +10,7 @@ from tests.ledgers import days, noise, trial
 from trialbook.record import entries
 from trialbook.record.history import History
 from trialbook.record.tree import Tree
+from trialbook.server import drafts
 from trialbook.server import project as projects
 from trialbook.server.store.log import Log
 from trialbook.server.writes.trials import Recording
@@ -89,17 +90,24 @@ class Saboteur:
 
 
 def note(text):
-    return lambda history: projects.Plan([entries.Note(search="s", text=text)])
+    return lambda history: drafts.Plan([entries.Note(search="s", text=text)])
 
 
 @pytest.mark.parametrize(("strike", "status"), [(Saboteur.fail, 500), (Saboteur.disconnect, 503)])
-def test_a_write_is_whole_or_absent_and_its_retry_adds_it_once(served, api, book, monkeypatch, strike, status):
+@pytest.mark.parametrize("large", [False, True])
+@pytest.mark.parametrize("overtaken", [False, True])
+def test_a_write_is_whole_or_absent_and_its_retry_adds_it_once(
+    served, api, book, monkeypatch, strike, status, large, overtaken
+):
+    if large:
+        monkeypatch.setattr(drafts, "_INLINE_BYTES", 0)
     api.open()
     mine = served.ledger.project(api.project)
     other, write = projects.Project(mine.name, mine.log, mine.signer), projects.Project.write
     other.refresh()
     saboteur, outcomes = Saboteur(served, monkeypatch), set()
-    monkeypatch.setattr(projects.Project, "write", saboteur.behind(lambda: write(other, "other", note("ahead"))))
+    ahead = saboteur.behind(lambda: overtaken and write(other, "other", note("ahead")))
+    monkeypatch.setattr(projects.Project, "write", ahead)
     for moment in itertools.count(1):
         values, before = noise(BATCH, 5, seed=moment), api.size()
         body = {"dates": days(5), "trials": [trial(BATCH * moment + n, row) for n, row in enumerate(values)]}
@@ -109,11 +117,12 @@ def test_a_write_is_whole_or_absent_and_its_retry_adds_it_once(served, api, book
             break
         while api.get("/checkpoint").status_code == 503:
             pass
-        outcomes.add((reply.status_code, stored := api.size() - before - 1))
+        outcomes.add((reply.status_code, stored := api.size() - before - overtaken))
         assert api.write("/searches/s/trials", body)["added"] == BATCH - stored
         book.checkpoint()
     assert {(status, 0)} <= outcomes <= {(status, 0), (status, BATCH), (201, BATCH)}
-    assert saboteur.struck == {"commit", "committed", *(f"{owner.__name__}.{name}" for owner, name in STEPS)}
+    steps = {"commit", "committed", *(f"{owner.__name__}.{name}" for owner, name in STEPS)}
+    assert saboteur.struck == steps if large and overtaken else "Log.append" in saboteur.struck
     assert book.verify().size == api.size()
     assert len(api.rows()) == BATCH * moment
 

@@ -112,17 +112,12 @@ class Search:
 
     def post(self, results: Sequence[Result], progress: OnProgress | None = None) -> int:
         """Send checked trials in order, and count the entries added. Those that have to wait are not counted."""
-        from trialbook.record import arrow
-
         added = done = 0
         with shown(progress) as report:
-            for chunk in trials.chunks(map(self._stamped, results)):
-                parcel = Parcel(
-                    f"{self._route}/trials?next_attempt=true", arrow.MEDIA_TYPE, arrow.encode(chunk), len(chunk)
-                )
+            for parcel in trials.parcels(f"{self._route}/trials?next_attempt=true", map(self._stamped, results)):
                 if reply := self._outbox.deliver(parcel):
                     added += self._heed(RecordedTrials.model_validate_json(reply))
-                if (done := done + len(chunk)) < len(results):
+                if (done := done + parcel.trials) < len(results):
                     report(Progress(step="recording", done=done, total=len(results)))
         return added
 

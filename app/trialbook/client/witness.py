@@ -1,11 +1,16 @@
 """The last checkpoint that this machine saw of a log, and the key that must sign the next."""
 
 import base64
-from collections.abc import Callable, Mapping
+import os
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import cached_property
 from hashlib import sha256
 from pathlib import Path
+from typing import BinaryIO
+
+from filelock import lock_descriptor, unlock_descriptor
 
 from trialbook import files
 from trialbook.errors import VerificationError
@@ -31,12 +36,10 @@ class Witness:
     @classmethod
     def of(cls, folder: Path, secret: str, project: str, fetch_key: Callable[[], str]) -> "Witness":
         """The verifier key is trusted the first time that an access key is used, and pinned from then on."""
-        pin = _pin(folder, secret)
-        if not pin.exists():
-            key = Verifier.parse(fetch_key())
-            for part in ("verifiers", "checkpoints"):
-                (folder / part).mkdir(mode=0o700, parents=True, exist_ok=True)
-            files.write(pin, f"{key}\n")
+        for part in ("verifiers", "checkpoints"):
+            (folder / part).mkdir(mode=0o700, parents=True, exist_ok=True)
+        if not (pin := _pin(folder, secret)).exists():
+            files.write(pin, f"{Verifier.parse(fetch_key())}\n")
         return cls(folder, project, Verifier.parse(pin.read_text()))
 
     def after_rotation(self, secret: str, handovers: list[str]) -> "Witness":
@@ -45,8 +48,8 @@ class Witness:
 
     def forget(self, secret: str) -> None:
         """The old checkpoint stays beside its place, as evidence."""
-        if self.path.exists():
-            self.path.rename(self.path.with_suffix(f".{self.kept().size}-{slug(self.note() or '')}.before-reset"))
+        if (kept := self.kept()).size:
+            self.path.rename(self.path.with_suffix(f".{kept.size}-{slug(kept.text())}.before-reset"))
         _pin(self.folder, secret).unlink()
 
     @property
@@ -57,15 +60,23 @@ class Witness:
     def path(self) -> Path:
         return self.folder / "checkpoints" / f"{slug(self.origin)}.checkpoint"
 
-    def note(self) -> str | None:
-        try:
-            return self.path.read_text(encoding="utf-8") or None
-        except FileNotFoundError:
-            return None
+    @contextmanager
+    def _locked(self) -> Iterator[BinaryIO]:
+        """The file is overwritten in place, since replacing it would cost every request a write to the disk."""
+        with open(os.open(self.path, os.O_RDWR | os.O_CREAT, 0o600), "r+b", buffering=0) as file:
+            lock_descriptor(file.fileno(), poll_interval=0.001)
+            try:
+                yield file
+            finally:
+                unlock_descriptor(file.fileno())
+
+    def _read(self, file: BinaryIO) -> Checkpoint:
+        text = file.read().decode(errors="replace").partition("\n\n")[0]
+        return Checkpoint.parse(text + "\n") if text else Checkpoint(self.origin, 0, EMPTY_ROOT)
 
     def kept(self) -> Checkpoint:
-        note = self.note()
-        return Checkpoint.parse(note.partition("\n\n")[0] + "\n") if note else Checkpoint(self.origin, 0, EMPTY_ROOT)
+        with self._locked() as file:
+            return self._read(file)
 
     def accept(self, kept: Checkpoint, reply: Mapping[str, str]) -> None:
         """Keep the reply's checkpoint if it provably extends `kept`, and raise if it does not."""
@@ -76,9 +87,11 @@ class Witness:
         check_consistency(
             kept.size, kept.root, new.size, new.root, [proof[at : at + 32] for at in range(0, len(proof), 32)]
         )
-        # Two processes may race here. The loser's checkpoint is a moment older, and as good a witness.
-        if new.size > kept.size and new.size > self.kept().size:
-            files.write(self.path, note, durable=False)
+        if new.size > kept.size:
+            with self._locked() as file:
+                if new.size > self._read(file).size:
+                    file.seek(0)
+                    file.write(note.encode())
 
 
 def extends(kept: Checkpoint) -> dict[str, str]:

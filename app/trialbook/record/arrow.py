@@ -105,11 +105,13 @@ def _split(table: Any, name: str, kind: Any) -> Iterator[Any]:
 
 
 def _numbers(array: Any, kind: Any) -> Any:
-    if kind != _TIMES:
-        return array.cast(kind).to_numpy(zero_copy_only=False)
-    if pa.types.is_integer(array.type):
+    """Floats, or microseconds. A null becomes NaN, or a time that no calendar accepts."""
+    target, dtype = (pa.timestamp("us"), np.int64) if kind == _TIMES else (kind, np.float64)
+    if kind == _TIMES and pa.types.is_integer(array.type):
         raise InvalidError("Dates are Arrow dates, timestamps or ISO 8601 text, not integers.", "dates")
-    return array.cast(pa.timestamp("us")).to_numpy(zero_copy_only=False).view(np.int64)
+    if array.type != kind or array.null_count or not len(array):
+        return array.cast(target).to_numpy(zero_copy_only=False).view(dtype)
+    return np.frombuffer(array.buffers()[1], dtype, len(array), 8 * array.offset)  # Far quicker than to_numpy.
 
 
 def _lazily(times: Any) -> _Dates:

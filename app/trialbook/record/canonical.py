@@ -13,10 +13,15 @@ import rfc8785
 INTEGER_TAG = "$int"
 _SAFE = 2**53 - 1
 _NOT_PLAIN = re.compile(rb'[:,\[]-?\d{16}|"\$int"')
+# The standard library is three times as fast, and writes ASCII text and all but these numbers as the RFC does.
+_compact = json.JSONEncoder(sort_keys=True, separators=(",", ":"), ensure_ascii=False, allow_nan=False).encode
+_SPELLED_OTHERWISE = re.compile(r"[:,\[]-?(?:\d{16}|\d+\.0[,\]}]|[\d.]+e)")
 
 
 def dumps(value: Any) -> bytes:
     """The canonical bytes of a JSON value."""
+    if (text := _compact(value)).isascii() and not _SPELLED_OTHERWISE.search(f"[{text}]"):
+        return text.encode()
     try:
         return rfc8785.dumps(value)
     except rfc8785.IntegerDomainError:

@@ -39,6 +39,8 @@ def create_app(ledger: Ledger) -> FastAPI:
         redoc_url=None,
         redirect_slashes=False,
         responses=problems.RESPONSES,
+        # FastAPI would hand refused input and exceptions' text to any OpenTelemetry exporter in the process.
+        telemetry={"logs": False, "tracing": False, "metrics": False, "auto_configure": False},
     )
     app.state.ledger, app.state.registry = ledger, CollectorRegistry()
     for module in (trials, reports, searches, datasets, holdouts, log):

@@ -14,7 +14,8 @@ from trialbook.analysis.table import Table
 from trialbook.errors import NotFoundError, UnreachableError
 from trialbook.record.entries import Manual
 from trialbook.record.history import SearchLog, count_upto, find
-from trialbook.server.project import Project, State
+from trialbook.server.drafts import State
+from trialbook.server.project import Project
 
 _LARGE_FAMILY = 5_000
 _KEPT_TRIALS = 1_200_000

@@ -16,8 +16,9 @@ from trialbook.errors import InvalidError, TooLargeError, VerificationError
 from trialbook.record import headers, limits
 from trialbook.record.history import History
 from trialbook.record.notes import encode
+from trialbook.server.drafts import Plan, State
 from trialbook.server.ledger import Caller, Ledger
-from trialbook.server.project import Plan, Project, State, Written
+from trialbook.server.project import Project, Written
 from trialbook.server.store.directory import Role
 
 

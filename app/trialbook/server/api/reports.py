@@ -17,8 +17,8 @@ from trialbook.record import entries
 from trialbook.record.entries import Manual, Status
 from trialbook.record.posts import SelectionPost
 from trialbook.server.api.access import At, Guarded, IdempotencyKey, Limit, Offset, Reader, Researcher, Session, creates
+from trialbook.server.drafts import State
 from trialbook.server.judgements import Job
-from trialbook.server.project import State
 from trialbook.server.writes.selections import Choosing
 
 router = APIRouter(route_class=Guarded, tags=["reports"])

@@ -166,6 +166,11 @@ def driver(connection: Connection) -> psycopg.Connection[Any]:
     return cast(psycopg.Connection[Any], connection.connection.driver_connection)
 
 
+def fetch(connection: Connection, query: str, *parameters: Any) -> list[Any]:
+    """A query's rows, straight from the driver: for those that every request makes, and for large binary results."""
+    return driver(connection).execute(query.encode(), parameters, binary=True).fetchall()
+
+
 @contextmanager
 def transaction(connection: Connection) -> Iterator[None]:
     with driver(connection).transaction():

@@ -5,15 +5,15 @@ from datetime import datetime
 from hashlib import sha256
 from typing import Any, Literal, TypeAlias
 
-from sqlalchemy import Executable, Row, bindparam, func, select, update
+from sqlalchemy import Executable, Row, func, select, update
 from sqlalchemy.dialects.postgresql import insert
 
-from trialbook.server.store.database import Database
+from trialbook.server.store.database import Database, fetch
 from trialbook.server.store.tables import keys, projects, signers
 
 Role: TypeAlias = Literal["reader", "researcher", "steward", "admin"]
 _KEY = (keys.c.name, keys.c.role, keys.c.project, keys.c.created, keys.c.revoked)
-_BY_HASH = select(*_KEY).where(keys.c.hash == bindparam("hash"))
+_BY_HASH = f"SELECT {', '.join(column.name for column in _KEY)} FROM keys WHERE hash = %s"
 
 
 @dataclass(frozen=True)
@@ -36,9 +36,9 @@ def _hash(secret: str) -> bytes:
 class Directory:
     database: Database
 
-    def _run(self, statement: Executable, **parameters: Any) -> list[Row[Any]]:
+    def _run(self, statement: Executable) -> list[Row[Any]]:
         with self.database.connect() as connection:
-            return list(connection.execute(statement, parameters or None))
+            return list(connection.execute(statement))
 
     def projects(self) -> dict[str, int]:
         return {row.name: row.id for row in self._run(select(projects).order_by(projects.c.name))}
@@ -51,8 +51,8 @@ class Directory:
         return bool(self._run(added))
 
     def key(self, secret: str) -> AccessKey | None:
-        rows = self._run(_BY_HASH, hash=_hash(secret))
-        return AccessKey(**rows[0]._asdict()) if rows else None
+        with self.database.connect() as connection:
+            return next((AccessKey(*row) for row in fetch(connection, _BY_HASH, _hash(secret))), None)
 
     def access_keys(self) -> list[AccessKey]:
         return [AccessKey(**row._asdict()) for row in self._run(select(*_KEY).order_by(keys.c.created))]

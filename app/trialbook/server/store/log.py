@@ -1,25 +1,26 @@
 """One project's rows: its head, entries, series and deposits."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, Literal
 
 from trialbook.record.series import Blob, checked
-from trialbook.server.store.database import Connection, Database, driver
+from trialbook.server.store.database import Connection, Database, driver, fetch
 
 _PAGE = 5_000
 Row = tuple[int, bytes, bytes]
-
-
-def _rows(connection: Connection, query: str, *parameters: Any) -> list[Any]:
-    return driver(connection).execute(query.encode(), parameters, binary=True).fetchall()
-
-
-def _copy(connection: Connection, table: str, types: list[str], rows: Iterable[Sequence[Any]]) -> None:
-    with driver(connection).cursor() as cursor, cursor.copy(f"COPY {table} FROM STDIN BINARY".encode()) as copy:
-        copy.set_types(types)
-        for row in rows:
-            copy.write_row(row)
+_APPEND = """
+WITH head AS (
+    SELECT id, size FROM projects WHERE id = %s AND size = %s
+    AND %s IS NOT DISTINCT FROM (SELECT leaf FROM entries WHERE project = id AND position = size) FOR NO KEY UPDATE
+), stored AS (
+    INSERT INTO series SELECT id, hash, data FROM head, unnest(%b::bytea[], %b::bytea[]) AS new (hash, data)
+), added AS (
+    INSERT INTO entries SELECT id, size + n, leaf, data
+    FROM head, unnest(%b::bytea[], %b::bytea[]) WITH ORDINALITY AS new (leaf, data, n)
+)
+SELECT FROM head
+"""
 
 
 @dataclass(frozen=True)
@@ -31,12 +32,12 @@ class Log:
         """The log's size and its last leaf hash."""
         query = """SELECT size, (SELECT leaf FROM entries WHERE project = id AND position = size)
                    FROM projects WHERE id = %s"""
-        size, leaf = _rows(connection, query, self.project)[0]
+        size, leaf = fetch(connection, query, self.project)[0]
         return size, leaf
 
     def lock(self, connection: Connection) -> None:
         """Hold the head until the transaction ends, so that positions are in commit order."""
-        _rows(connection, "SELECT FROM projects WHERE id = %s FOR NO KEY UPDATE", self.project)
+        fetch(connection, "SELECT FROM projects WHERE id = %s FOR NO KEY UPDATE", self.project)
 
     def entries(self, after: int, last: int, connection: Connection | None = None) -> Iterator[Row]:
         """Position, leaf hash and bytes of each entry. A slow reader holds no connection between pages."""
@@ -44,16 +45,27 @@ class Log:
                    WHERE project = %s AND position > %s AND position <= %s ORDER BY position"""
         for start in range(after, last, _PAGE):
             page = (self.project, start, min(start + _PAGE, last))
-            yield from _rows(connection, query, *page) if connection else self._fetch(query, *page)
+            yield from fetch(connection, query, *page) if connection else self._fetch(query, *page)
 
-    def append(self, connection: Connection, rows: Iterable[Row]) -> None:
-        _copy(connection, "entries", ["int4", "int8", "bytea", "bytea"], ((self.project, *row) for row in rows))
+    def append(
+        self,
+        connection: Connection,
+        head: tuple[int, bytes | None],
+        leaves: list[bytes],
+        data: list[bytes],
+        series: Mapping[str, Blob],
+    ) -> bool:
+        """Lock the head and add entries with their series, in one statement. False, and nothing, if it has moved."""
+        columns = list(map(bytes.fromhex, series)), list(map(bytes, series.values())), leaves, data
+        return bool(fetch(connection, _APPEND, self.project, *head, *columns))
 
     def put(
         self, connection: Connection, table: Literal["series", "deposits"], blobs: Iterable[tuple[str, Blob]]
     ) -> None:
-        rows = ((self.project, bytes.fromhex(digest), data) for digest, data in blobs)
-        _copy(connection, table, ["int4", "bytea", "bytea"], rows)
+        with driver(connection).cursor() as cursor, cursor.copy(f"COPY {table} FROM STDIN BINARY".encode()) as copy:
+            copy.set_types(["int4", "bytea", "bytea"])
+            for digest, data in blobs:
+                copy.write_row((self.project, bytes.fromhex(digest), data))
 
     def stored(self, hashes: Sequence[str], table: Literal["series", "deposits"] = "series") -> list[Blob | None]:
         """The bytes under each hash, unchecked."""
@@ -66,4 +78,4 @@ class Log:
 
     def _fetch(self, query: str, *parameters: Any) -> list[Any]:
         with self.database.connect() as connection:
-            return _rows(connection, query, *parameters)
+            return fetch(connection, query, *parameters)

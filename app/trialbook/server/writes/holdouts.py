@@ -9,7 +9,7 @@ from trialbook.record.entries import Deposit, Entry, Exposure, Holdout, Outcome,
 from trialbook.record.history import History, find
 from trialbook.record.posts import ExposurePost, OutcomePost, SealPost, blame, observe
 from trialbook.record.series import Blob, Blobs, Calendar, Observations, Staged
-from trialbook.server.project import Plan
+from trialbook.server.drafts import Plan
 from trialbook.server.writes.datasets import name_dataset
 from trialbook.server.writes.searches import once
 

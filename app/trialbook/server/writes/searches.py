@@ -19,7 +19,7 @@ from trialbook.record.posts import (
     observe,
 )
 from trialbook.record.protocol import Benchmark, Protocol
-from trialbook.server.project import Plan
+from trialbook.server.drafts import Plan
 from trialbook.server.writes.datasets import name_dataset, revision_id
 
 

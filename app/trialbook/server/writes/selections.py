@@ -7,7 +7,7 @@ from trialbook.errors import ConflictError
 from trialbook.record.entries import Selection
 from trialbook.record.history import History, find
 from trialbook.record.posts import SelectionPost
-from trialbook.server.project import Plan
+from trialbook.server.drafts import Plan
 
 
 @dataclass

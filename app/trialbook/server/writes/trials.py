@@ -13,7 +13,7 @@ from trialbook.record.history import History, SearchLog, find, unknown
 from trialbook.record.posts import Posted, blame
 from trialbook.record.protocol import Protocol
 from trialbook.record.series import Blobs, Observations, Series, Staged, as_values
-from trialbook.server.project import Plan
+from trialbook.server.drafts import Plan
 from trialbook.server.writes.datasets import revision_id
 
 # Who ran a trial, when and with which commit is not content: the same result again is a reproduction.

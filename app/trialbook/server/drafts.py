@@ -1,0 +1,106 @@
+"""A write on its way to the log: planned against a state, encoded, and planned again if the state moves."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, field
+
+from trialbook.errors import InvalidError, TooLargeError
+from trialbook.record import entries, limits, stamps
+from trialbook.record.entries import Body, Entry
+from trialbook.record.history import History, series_of
+from trialbook.record.series import Blob
+from trialbook.record.tree import Tree, leaf_hash
+from trialbook.server.store.database import Connection
+from trialbook.server.store.log import Log
+
+# An entry and its leaf hash.
+Added = tuple[bytes, Entry[Body]]
+_INLINE_BYTES = 2**18
+
+
+@dataclass(frozen=True)
+class State:
+    """The log up to `size`. The history and tree may have grown since, so read them only that far."""
+
+    history: History = field(default_factory=History)
+    tree: Tree = field(default_factory=Tree)
+    size: int = 0
+
+    @property
+    def head(self) -> tuple[int, bytes | None]:
+        return self.size, self.tree.leaf(self.size - 1) if self.size else None
+
+    def position(self, asked: int | None) -> int:
+        if asked is not None and asked > self.size:
+            raise InvalidError(f"The log has {self.size} entries, so there is no position {asked}.", "position")
+        return self.size if asked is None else asked
+
+
+@dataclass
+class Plan:
+    """What a request adds to the log, given its history. Empty for a retry."""
+
+    bodies: list[Body] = field(default_factory=list)
+    blobs: dict[str, Blob] = field(default_factory=dict)
+    deposits: dict[str, Blob] = field(default_factory=dict)
+
+
+class Draft:
+    def __init__(self, log: Log, decide: Callable[[History], Plan]) -> None:
+        self._log, self._decide = log, decide
+        self._state: State | None = None
+        self._plan = Plan()
+        self._encoded: list[bytes] = []
+        self._series: dict[str, Blob] = {}  # Those still to be stored.
+        self._copied: set[str] = set()
+        self._deposited = False
+
+    @property
+    def is_large(self) -> bool:
+        return bool(self._plan.deposits) or sum(map(len, self._series.values())) > _INLINE_BYTES
+
+    def plan_for(self, state: State) -> None:
+        if state is not self._state:
+            plan, stored = self._decide(state.history), state.history.blobs
+            self._encoded = self._encoded if plan.bodies == self._plan.bodies else []
+            self._series = {it: data for it, data in plan.blobs.items() if it not in stored and it not in self._copied}
+            self._state, self._plan = state, plan
+
+    def stage(self, connection: Connection) -> None:
+        """In a transaction if it is large: its series then go ahead while the bodies are encoded, on both cores."""
+        if self.is_large:
+            self._log.put(connection, "series", self._while_encoding())
+        self._put_deposits(connection)
+        self._encode()
+
+    def _put_deposits(self, connection: Connection) -> None:
+        if self._plan.deposits and not self._deposited:
+            self._log.put(connection, "deposits", self._plan.deposits.items())
+            self._deposited = True
+
+    def _while_encoding(self) -> Iterator[tuple[str, Blob]]:
+        for body in self._plan.bodies:
+            for digest in (it for series in series_of(body) for it in (series.calendar, series.values)):
+                if digest in self._series:
+                    self._copied.add(digest)
+                    yield digest, self._series.pop(digest)
+            self._encoded.append(entries.body_bytes(body))
+
+    def _encode(self) -> list[bytes]:
+        self._encoded = self._encoded or list(map(entries.body_bytes, self._plan.bodies))
+        return self._encoded
+
+    def append(self, connection: Connection, state: State, author: str, key: str | None) -> list[Added] | None:
+        """None if the log has gone beyond `state`."""
+        self.plan_for(state)
+        self._put_deposits(connection)
+        envelope = entries.envelope(author, stamps.now(), key)
+        if not (data := [envelope(body, position) for position, body in enumerate(self._encode(), state.size + 1)]):
+            return []
+        if max(map(len, data)) > limits.ENTRY_BYTES:
+            raise TooLargeError(f"An entry takes at most {limits.ENTRY_BYTES:,} bytes.")
+        # Each is read back before it is stored, since one that cannot be read could never be removed.
+        parsed = [entries.parse(it, position) for position, it in enumerate(data, state.size + 1)]
+        leaves = list(map(leaf_hash, data))
+        if not self._log.append(connection, state.head, leaves, data, self._series):
+            return None
+        return list(zip(leaves, parsed, strict=True))
