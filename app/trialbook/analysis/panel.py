@@ -2,11 +2,12 @@
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
-from itertools import islice, starmap
-from typing import Any, NamedTuple, Protocol, TypeVar
+from itertools import islice
+from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 
+from trialbook.analysis.runners import Runner, in_process
 from trialbook.record import stamps
 from trialbook.record.protocol import Protocol as SearchProtocol
 from trialbook.record.series import Blob, Blobs, Floats, Series, Times, as_times, as_values
@@ -14,16 +15,6 @@ from trialbook.stats.panel import Job
 
 R = TypeVar("R")
 _BATCH_BYTES = 16 * 2**20
-
-
-class Runner(Protocol):
-    """Runs `function(*arguments)` for each call, anywhere, and yields the results in order."""
-
-    def __call__(self, function: Callable[..., R], calls: Iterable[tuple[Any, ...]], /) -> Iterator[R]: ...
-
-
-def in_process(function: Callable[..., R], calls: Iterable[tuple[Any, ...]], /) -> Iterator[R]:
-    return starmap(function, calls)
 
 
 @dataclass(frozen=True)

@@ -9,7 +9,8 @@ from dataclasses import dataclass, field
 from trialbook.analysis import family
 from trialbook.analysis.judgement import judge
 from trialbook.analysis.models import Extra, Progress
-from trialbook.analysis.panel import Runner, Source, in_process
+from trialbook.analysis.panel import Source
+from trialbook.analysis.runners import Runner, in_process
 from trialbook.analysis.table import Table
 from trialbook.errors import NotFoundError, UnreachableError
 from trialbook.record.entries import Manual

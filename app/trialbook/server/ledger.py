@@ -5,7 +5,7 @@ import threading
 from dataclasses import dataclass
 from typing import get_args
 
-from trialbook.analysis.panel import Runner, in_process
+from trialbook.analysis.runners import Runner, in_process
 from trialbook.errors import ForbiddenError, UnauthenticatedError
 from trialbook.record.history import find
 from trialbook.record.notes import Signer

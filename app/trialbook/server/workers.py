@@ -1,14 +1,13 @@
 """Running tiles on a Dask cluster. The workers read their own series from PostgreSQL."""
 
 import threading
-from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import CancelledError
 from contextlib import closing, contextmanager
 from functools import partial
 from typing import Any, TypeVar
 
-from trialbook.analysis.panel import Runner, in_process
+from trialbook.analysis.runners import Runner, ahead, in_process
 from trialbook.errors import SetupError, UnreachableError
 
 R = TypeVar("R")
@@ -50,19 +49,14 @@ class _Cluster:
             self._client.close()
 
     def __call__(self, function: Callable[..., R], calls: Iterable[tuple[Any, ...]], /) -> Iterator[R]:
-        """Only a few tiles are under way at once, which bounds memory. Dask redoes those of a lost worker."""
+        """Dask redoes the tiles of a lost worker."""
         from distributed.client import ClosedClientError
 
-        pending: deque[Any] = deque()
         try:
             client = self.client()
-            for arguments in calls:
-                # Bound in a partial, so that Dask does not search the arguments for tasks.
-                pending.append(client.submit(partial(function, *arguments), pure=False, retries=2))
-                if len(pending) > _AHEAD:
-                    yield _result(client, pending.popleft())
-            while pending:
-                yield _result(client, pending.popleft())
+            # Bound in a partial, so that Dask does not search the arguments for tasks.
+            futures = (client.submit(partial(function, *arguments), pure=False, retries=2) for arguments in calls)
+            yield from (_result(client, future) for future in ahead(futures, _AHEAD))
         except (OSError, CancelledError, ClosedClientError):
             raise UnreachableError("The Dask scheduler is not answering. It is safe to retry.") from None
 

@@ -10,7 +10,7 @@ from trialbook.stats.panel import ArrayPanel, Floats, Index, Mask, Panel, gather
 from trialbook.stats.replicates import Design, Singles
 
 # Block sums up to this size are kept, which saves reading the family again.
-KEPT_CELLS = 1 << 23
+KEPT_CELLS = 1 << 26
 
 
 @dataclass(frozen=True)
