@@ -80,9 +80,9 @@ def hill_climb(committed: bool, seed: int) -> Events:
     return verdicts(ledger.judge())
 
 
-def holdout(family: Null, length: int, seed: int) -> Events:
-    """The best of five trials on 250 periods is tested on the next `length`."""
-    returns = replace(family, shape=(250 + length, 5)).draw(seed)
+def holdout(family: Null, length: int, trials: int, seed: int) -> Events:
+    """The best of `trials` on 250 periods is tested on the next `length`."""
+    returns = replace(family, shape=(250 + length, trials)).draw(seed)
     return {"confirmed": closed(seed, returns[:250]).look(returns[250:], 250) == "confirmed"}
 
 
@@ -103,7 +103,7 @@ def peers(family: Null, seed: int) -> Events:
 
 
 _SHORT = {name: replace(NULLS[name], shape=(250, 100)) for name in ("gaussian", "skew -2", "ar 0.6")}
-_HOLDOUTS = {"gaussian": 250, "ar 0.6": 60, "skew -2": 36, "crashes": 60}
+_HOLDOUTS = [("gaussian", 250), ("ar 0.6", 60), ("skew -2", 36), ("crashes", 60), ("crashes", 120)]
 _BESIDE = "beside ten crash-prone, T=250"
 SECTIONS: dict[str, dict[str, Callable[[int], Events]]] = {
     "nulls": {name: partial(null, it) for name, it in NULLS.items() if not it.unsolved},
@@ -115,7 +115,11 @@ SECTIONS: dict[str, dict[str, Callable[[int], Events]]] = {
         _BESIDE: partial(power, NULLS[_BESIDE]),
     },
     "climbs": {"outside a space": partial(hill_climb, False), "inside a space": partial(hill_climb, True)},
-    "holdouts": {f"{name}, {size} periods": partial(holdout, NULLS[name], size) for name, size in _HOLDOUTS.items()},
+    "holdouts": {
+        f"{name}, {size} periods, best of {trials}": partial(holdout, NULLS[name], size, trials)
+        for name, size in _HOLDOUTS
+        for trials in (5, 100)
+    },
     "coverage": {f"true effects vary by {it:g}": partial(coverage, _SHORT["gaussian"], it) for it in (0, 1)},
     "tests": {
         f"{test}, {name}": partial(null, _SHORT[name], test=test, replicates=999)

@@ -96,8 +96,14 @@ def ragged(random: Generator, shape: Shape, process: Process) -> Floats:
     return np.where((age >= 0) & (age < shape[0] // 10), process(random, shape), np.nan)
 
 
-def drifting(random: Generator, shape: Shape) -> Floats:
-    return random.standard_normal(shape) + 0.1 * autoregressive(random, shape, 0.99)
+def seasonal(random: Generator, shape: Shape) -> Floats:
+    """Each shock returns twelve periods later, and nothing shows at a shorter lag."""
+    shocks = random.standard_normal((shape[0] + 12, shape[1]))
+    return shocks[12:] + 0.8 * shocks[:-12]
+
+
+def drifting(random: Generator, shape: Shape, size: float = 0.1, rho: float = 0.99) -> Floats:
+    return random.standard_normal(shape) + size * autoregressive(random, shape, rho)
 
 
 def long_memory(random: Generator, shape: Shape, d: float) -> Floats:
@@ -108,9 +114,9 @@ def long_memory(random: Generator, shape: Shape, d: float) -> Floats:
     return np.fft.irfft(spectrum, size)[:, : shape[0]].T
 
 
-def beside_crashes(random: Generator, shape: Shape) -> Floats:
-    """Gaussian trials, then ten that crash."""
-    return np.hstack([gaussian(random, (shape[0], shape[1] - 10)), crashes(random, (shape[0], 10))])
+def beside_crashes(random: Generator, shape: Shape, prone: int = 10, rate: float = 0.02) -> Floats:
+    """Gaussian trials, then some that crash."""
+    return np.hstack([gaussian(random, (shape[0], shape[1] - prone)), crashes(random, (shape[0], prone), rate)])
 
 
 def trading_rules(random: Generator, shape: Shape) -> Floats:
@@ -164,7 +170,12 @@ NULLS = {
     "space of a million, crashes": Null(crashes, declared=10**6),
     "winner only, skewed, T=500": Null(skewed, (500, 200), winner_only=True),
     "winner only, crashes, T=500": Null(crashes, (500, 200), winner_only=True),
+    "season of 12, T=120": Null(seasonal, (120, 50)),
+    "half crash on 1% of days, T=500": Null(partial(beside_crashes, prone=25, rate=0.01), (500, 50)),
     "drifting mean": Null(drifting, unsolved=True),
+    "drifting mean, T=120": Null(partial(drifting, size=0.3, rho=0.9), (120, 50), unsolved=True),
+    "one trial, long memory 0.1": Null(partial(long_memory, d=0.1), (1000, 1), unsolved=True),
+    "one trial, crashes on 0.5% of days, T=500": Null(partial(crashes, rate=0.005), (500, 1), unsolved=True),
     "long memory 0.1": Null(partial(long_memory, d=0.1), unsolved=True),
     "long memory 0.3": Null(partial(long_memory, d=0.3), unsolved=True),
     "one trial, crashes, T=36": Null(crashes, (36, 1), unsolved=True),

@@ -27,6 +27,18 @@ def test_development_crashes_discount_a_calm_holdout():
     assert found.own_p < 0.01 < 0.05 < found.development_p == found.p_value
 
 
+def test_rivals_show_the_crashes_that_a_winner_was_selected_for_missing():
+    returns = Null(crashes, (500, 9)).draw(0)
+    calm = returns[returns[:, 0] > -0.01, 0]
+    assert holdout_test(calm[:40], calm[40:]).p_value < 0.01
+    assert holdout_test(calm[:40], calm[40:], rivals=returns[:, 1:].T * np.arange(1, 9)[:, None]).p_value > 0.05
+
+
+def test_rivals_with_no_rare_losses_leave_a_smooth_edge_standing(noise):
+    edge, sparse = noise[:, 0] + 0.008, noise[:, 1] * (np.arange(len(noise)) % 50 == 0)
+    assert holdout_test(edge[:40], edge[40:], rivals=[*noise[:, 2:9].T, sparse, [0.001] * 30, []]).p_value < 0.01
+
+
 def test_a_calm_holdout_with_no_development_series_must_be_long():
     returns = Null(crashes, (500, 1)).draw(0)[:, 0]
     with pytest.raises(UnavailableError, match="rare losses"):

@@ -1,6 +1,6 @@
 """The test of a selection on sealed dates."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -16,11 +16,13 @@ from trialbook.errors import InvalidError
 from trialbook.record import entries, stamps
 from trialbook.record.entries import Pick
 from trialbook.record.fields import Span
-from trialbook.record.history import History, SearchLog
+from trialbook.record.history import History, SearchLog, upto
 from trialbook.record.protocol import Protocol
 from trialbook.record.series import Blobs, Floats, Series, Times
+from trialbook.stats.panel import spaced
 
 _WEEK = 7 * stamps.DAY
+_RIVALS = 16
 
 
 @dataclass(frozen=True)
@@ -91,10 +93,16 @@ class Look:
         side = -1.0 if self.protocol.direction == "two_sided" and self._development_mean(pick, past) < 0 else 1.0
         if not len(values):
             return (results.Unavailable(reason="Every date is within the embargo of development data."), side, 0)
-        test = attempt(
-            lambda: stats.holdout_test(side * values, side * past, self.search.seed, self.protocol.replicates)
-        )
+        seed, rivals = self.search.seed, (side * it for it in self._rivals(pick, blobs))
+        test = attempt(lambda: stats.holdout_test(side * values, side * past, seed, self.protocol.replicates, rivals))
         return test, side * excess.sign, len(values)
+
+    def _rivals(self, pick: Pick, blobs: Blobs) -> Iterator[Floats]:
+        """The series of some of the search's other trials, taken without regard to their results."""
+        steps = (entry.body for entry in upto(self.search.trials, self.selection.at))
+        series = [it.series for it in steps if it.series and it.key != pick.key and not it.baseline]
+        for index in spaced(np.arange(len(series)), _RIVALS):
+            yield load_row(blobs, Row((series[index],), Excess.of(self.protocol)))[1]
 
     def _development_mean(self, pick: Pick, past: Floats) -> float:
         steps = (entry.body for entry in self.search.by_key[pick.key] if entry.body.attempt == pick.attempt)

@@ -54,8 +54,8 @@ UNSEEN_TAILS = Doubt(
 )
 LONG_MEMORY = Doubt(
     "long_memory",
-    "The series wander more over long spans than their blocks show, as with a drifting mean or long memory, "
-    "and by enough to explain the winner. Test it on a holdout.",
+    "The series wander more over long spans than their blocks show, as with a drifting mean, long memory or a "
+    "season, and by enough to explain the winner. Test it on a holdout.",
     True,
 )
 HEAVY_TAILS = Doubt(
@@ -70,7 +70,8 @@ def short_record(moments: Moments, winner: int, independent: float, heavy: bool,
     """Whether the winner could be the one among `independent` series that has yet to meet its rare loss."""
     observations, smooth = int(moments.observations[winner]), bool(abs(moments.sharpe[winner]) > SMOOTH)
     alone = independent < WITNESSES and (heavy or smooth or observations < SHORT_RECORD)
-    return (alone or (heavy and smooth)) and independent * (1 - CRASH_RATE) ** observations > alpha
+    rate = SMOOTH_CRASH_RATE if heavy and smooth else CRASH_RATE
+    return (alone or (heavy and smooth)) and independent * (1 - rate) ** observations > alpha
 
 
 def unseen_tails(moments: Moments, winner: int, statistics: Floats, outside: float, alpha: float) -> bool:

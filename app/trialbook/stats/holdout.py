@@ -1,5 +1,6 @@
 """The test of one selected trial on data that it has never seen."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 
 import numpy as np
@@ -46,12 +47,18 @@ class HoldoutTest:
 
 
 def holdout_test(
-    holdout_values: ArrayLike, development_values: ArrayLike | None = None, seed: int = 0, reps: int = 9999
+    holdout_values: ArrayLike,
+    development_values: ArrayLike | None = None,
+    seed: int = 0,
+    reps: int = 9999,
+    rivals: Iterable[ArrayLike] = (),
 ) -> HoldoutTest:
     """One-sided test that the holdout's mean is at most zero. NaN is a missing observation.
 
-    A short holdout may miss the rare losses or persistence that the development series shows, so that
-    series, with its mean removed, is also resampled at the holdout's length.
+    A short holdout may miss the rare losses or persistence that the development series shows, so the two
+    together, with their mean removed, are also resampled at the holdout's length. Without the holdout in
+    it, the error in that series' own mean would pass for an edge. A winner may have won by meeting no such
+    loss at all, so beside a short and smooth holdout the series of its `rivals` are resampled too.
     """
     design, values, past = Design(seed, reps), _series(holdout_values), _series(development_values)
     moments, before = describe(ArrayPanel(values)), describe(ArrayPanel(past))
@@ -60,7 +67,8 @@ def holdout_test(
     if moments.looks_like_prices[0]:
         raise UnavailableError("The holdout looks like prices or an equity curve. Post each period's return.")
     size, usable = values.shape[1], before.varies[0] and past.shape[1] >= MIN_BLOCKS
-    if not usable and moments.sharpe[0] > SMOOTH and (1 - CRASH_RATE) ** size > _MISSED:
+    calm = moments.sharpe[0] > SMOOTH and (1 - CRASH_RATE) ** size > _MISSED
+    if calm and not usable:
         raise UnavailableError(
             "The holdout is short and smooth, and there is no development series to show its rare losses. "
             "Record the trial's series, or seal a longer range."
@@ -76,7 +84,11 @@ def holdout_test(
         float(resampled_p(np.count_nonzero(design.replicate_t(sums) >= statistic), reps)),
         float(student_p(statistic, max(2, active_blocks(values, sums)[0]))),
     )
-    borrowed = _development_p(past[0], block_edges(size, blocks), rho, statistic, design) if usable else None
+    others = [np.concatenate([past[0], values[0]])] if usable else []
+    if calm and len(pooled := _pooled(rivals)) >= MIN_BLOCKS:
+        others.append(pooled)
+    edges = block_edges(size, blocks)
+    borrowed = max((_development_p(series, edges, rho, statistic, design) for series in others), default=None)
     return HoldoutTest(
         p_value=max(own, borrowed or 0),
         own_p=own,
@@ -95,6 +107,12 @@ def _series(values: ArrayLike | None) -> Floats:
     if len(rows) != 1:
         raise InvalidError("A holdout test takes one series at a time.", field="values")
     return np.asarray(rows[:, ~np.isnan(rows[0])])
+
+
+def _pooled(rivals: Iterable[ArrayLike]) -> Floats:
+    """End to end, each in units of its ordinary period. One that mostly does not trade has no such unit."""
+    varying = [values for values in (_series(it)[0] for it in rivals) if len(values) and np.ptp(values)]
+    return np.concatenate([[], *(values / unit for values in varying if (unit := np.median(np.abs(values))))])
 
 
 def _development_p(past: Floats, edges: Index, rho: float, t: float, design: Design) -> float:

@@ -147,7 +147,7 @@ def _with_curse(test: JointTest, run: Resample, moments: Moments, winner: int, n
 def _with_doubts(
     test: JointTest, run: Resample, panel: Panel, moments: Moments, winner: int, alpha: float
 ) -> JointTest:
-    memory = measure_memory(panel, run.blocking, np.flatnonzero(test.resampled))
+    memory = measure_memory(panel, moments, run.blocking, np.flatnonzero(test.resampled))
     heavy = doubts.HEAVY_TAILS in test.doubts
     # The factor is on the variance. Applying it to the statistic leaves room for its own error.
     explained = memory.factor > 1 and test.statistic[winner] < memory.factor * (test.cutoff or np.inf)

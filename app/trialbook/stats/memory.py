@@ -1,16 +1,19 @@
-"""Evidence of dependence that outlasts the blocks, from how variance grows with the span summed."""
+"""Evidence of dependence that outlasts the blocks, from variance that grows with the span and from late echoes."""
 
 from dataclasses import dataclass
 
 import numpy as np
 
-from trialbook.stats.blocks import SAMPLE, Blocking, block_sums, block_totals
-from trialbook.stats.moments import centre, dot
-from trialbook.stats.panel import Floats, Index, Panel, gather, spaced
+from trialbook.stats.blocks import SAMPLE, Blocking, block_sums, block_totals, inflation
+from trialbook.stats.moments import Outline, centre, dot
+from trialbook.stats.panel import Floats, Index, Panel, gather, ratio, spaced
 from trialbook.stats.participation import unit_sums
 
 COARSE_BLOCKS = 10
 FINE_BLOCKS = 70
+LONGEST_LAG = 24
+# For what an AR(1) leaves over.
+ROOM = 1.1
 
 
 @dataclass(frozen=True)
@@ -22,7 +25,7 @@ class Memory:
     independent: float
 
 
-def measure_memory(panel: Panel, blocking: Blocking, resampled: Index) -> Memory:
+def measure_memory(panel: Panel, sketch: Outline, blocking: Blocking, resampled: Index) -> Memory:
     """Under short memory the variance of a sum grows in proportion to its span.
 
     Growth beyond that, in the winner or across a sample of the family, is carried on to the whole record.
@@ -39,7 +42,24 @@ def measure_memory(panel: Panel, blocking: Blocking, resampled: Index) -> Memory
     evidence = [(float(np.average(growth, weights=weights)), independent), (float(growth[0]), 1.0)]
     clear = max((value for value, series in evidence if value > _chance_growth(series)), default=1.0)
     spans = np.log(count[0]) / np.log(max(2, count[0] / COARSE_BLOCKS))
-    return Memory(float(clear**spans), independent)
+    echoes = _echoes(deviations, count, weights, fine // blocking.blocks + 1)
+    return Memory(max(float(clear**spans), echoes, _drift(sketch, blocking, panel.periods, independent)), independent)
+
+
+def _drift(sketch: Outline, blocking: Blocking, periods: int, independent: float) -> float:
+    """If neighbouring blocks correlate more than neighbouring periods explain, later blocks will too."""
+    left, trials = (1 + blocking.leftover) / (1 - blocking.leftover), blocking.sample
+    explained = inflation(sketch.autocorrelation[trials], sketch.observations[trials], periods / blocking.blocks)
+    clear = blocking.leftover > 3 / np.sqrt(blocking.blocks * min(independent, len(trials)))
+    return left if clear and left > ROOM * np.median(explained) else 1.0
+
+
+def _echoes(deviations: Floats, count: Floats, weights: Floats, first: int) -> float:
+    """What clear correlation between blocks that are not neighbours, as from a season, adds to the variance."""
+    lags = range(first, min(LONGEST_LAG, int(count[0]) // 4) + 1)
+    products = np.reshape([dot(deviations[:, lag:], deviations[:, :-lag]) for lag in lags], (len(lags), len(count)))
+    correlations = np.nan_to_num(ratio(products, dot(deviations, deviations)) + 1 / count) @ weights / weights.sum()
+    return float(1 + 2 * correlations[correlations > 3 / np.sqrt(weights @ count)].sum())
 
 
 def _uniqueness(sums: Floats, count: Floats) -> Floats:
@@ -62,6 +82,6 @@ def _growth(deviations: Floats, count: Floats) -> Floats:
 
 
 def _chance_growth(independent: float) -> float:
-    """Wilson and Hilferty's 99% point of a mean square, with room for what an AR(1) leaves over."""
+    """Wilson and Hilferty's 99% point of a mean square."""
     spread = 2 / (9 * (COARSE_BLOCKS - 1) * independent)
-    return float(1.1 * (1 - spread + 2.326 * np.sqrt(spread)) ** 3)
+    return float(ROOM * (1 - spread + 2.326 * np.sqrt(spread)) ** 3)
