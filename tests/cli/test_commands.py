@@ -1,9 +1,12 @@
 import csv
+import os
+import subprocess
 
 import pandas as pd
 import pytest
 
 from tests.ledgers import days, grid, noise, trial
+from tests.processes import COMMAND
 
 SEALED = days(700)[500:]
 
@@ -20,6 +23,13 @@ def test_the_demo_sets_the_naive_verdict_beside_the_adjusted_one(cli):
     rows = {line[:17].strip(): line[17:].split() for line in cli("demo").out.splitlines()}
     assert rows["Naive verdict"] == ["significant", "significant"]
     assert rows["Adjusted verdict"] == ["not_significant", "significant"]
+
+
+def test_a_name_outside_the_locales_encoding_is_escaped(searched):
+    searched.record([trial(5, status="failed", key="béta")])
+    assert rb"b\xe9ta" in subprocess.check_output(
+        [*COMMAND, "trials", "s"], env=os.environ | {"PYTHONIOENCODING": "ascii"}
+    )
 
 
 @pytest.mark.parametrize(

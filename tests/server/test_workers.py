@@ -14,6 +14,8 @@ import pytest
 import trialbook
 from tests.ledgers import Api, days, noise, trial
 from tests.processes import Server
+from trialbook.errors import SetupError, UnreachableError
+from trialbook.server import workers as dask_workers
 
 
 def second_server(served, folder, *arguments):
@@ -83,3 +85,14 @@ def test_dask_gives_the_local_report_also_when_a_worker_is_killed(served, api, b
             other.get("/searches/s/report?position=3000", headers={"Prefer": "respond-async, wait=1"}).status_code
             == 202
         )
+
+
+def test_a_cluster_without_workers_or_scheduler_gives_an_error_and_no_hang(cluster, monkeypatch):
+    address, processes = cluster
+    monkeypatch.setattr(dask_workers, "_PATIENCE_SECONDS", 0.5)
+    for process in processes:
+        process.kill()
+    with dask_workers.runner(address) as run, pytest.raises(UnreachableError, match="no workers"):
+        list(run(abs, [(-1,)]))
+    with pytest.raises(SetupError, match="No Dask scheduler"), dask_workers.runner("nonsense://"):
+        pass

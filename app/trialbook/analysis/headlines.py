@@ -34,7 +34,7 @@ _LINES = {
     ),
     "geometry": (
         "Sample",
-        "{active_blocks} active blocks of {block_length}; {replicates} replicates, p >= {resolution}",
+        "{active_blocks} active blocks, each of {block_length} periods; {replicates} replicates, p >= {resolution}",
     ),
 }
 

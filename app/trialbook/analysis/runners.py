@@ -4,6 +4,7 @@ import os
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
+from itertools import chain, islice, starmap
 from typing import Any, Protocol, TypeVar
 
 R = TypeVar("R")
@@ -18,8 +19,12 @@ class Runner(Protocol):
 
 def in_process(function: Callable[..., R], calls: Iterable[tuple[Any, ...]], /) -> Iterator[R]:
     """On threads, so that one tile is read while another is worked on."""
+    first = list(islice(calls := iter(calls), 2))
+    if len(first) < 2:
+        yield from starmap(function, first)
+        return
     with ThreadPoolExecutor(_THREADS, "tile") as pool:
-        for future in ahead((pool.submit(function, *arguments) for arguments in calls), _THREADS):
+        for future in ahead((pool.submit(function, *arguments) for arguments in chain(first, calls)), _THREADS):
             yield future.result()
 
 

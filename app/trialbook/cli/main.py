@@ -1,5 +1,6 @@
 """The `trialbook` command."""
 
+import io
 import sys
 
 import typer
@@ -25,6 +26,8 @@ app.add_typer(keys.projects, name="projects")
 
 def main(arguments: list[str] | None = None) -> None:
     """Exit 1 when a check does not hold, 3 for a record from a later release, and 2 for any other error."""
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")  # Names may hold more than the locale's encoding does.
     try:
         app(arguments, prog_name="trialbook")
     except (TrialbookError, OSError) as error:
