@@ -89,8 +89,9 @@ class Writer:
         with self.book:
             while not stopping.is_set():
                 self.batches.append(batch := Batch(f"{self.name}-{len(self.batches)}", draw.randint(1, 12)))
+                periods = 3_000 if batch.size == 12 else 30  # The largest batches go by COPY, in a transaction.
                 trials = [
-                    {"key": f"{batch.name}/{n}", "values": [draw.gauss(0, 0.01) for _ in range(30)]}
+                    {"key": f"{batch.name}/{n}", "values": [draw.gauss(0, 0.01) for _ in range(periods)]}
                     for n in range(batch.size)
                 ]
                 while not self._post(batch, trials) and not stopping.wait(0.1) and self.persists:
@@ -213,7 +214,7 @@ def run(folder: Path, rounds: int) -> dict[str, Any]:
             rig.recovered()
             for name, fault in itertools.islice(itertools.cycle(rig.faults().items()), rounds):
                 seconds[name].append(_round(rig, fault))
-        kept = {writer.name: writer.book.connection.witness.note() for writer in rig.writers}
+        kept = {writer.name: writer.book.connection.witness.path.read_text(encoding="utf-8") for writer in rig.writers}
         verified = verify(book.export(folder / "bundle"), key, kept)
     logged = [entry.body.key for entry in verified.history.searches["faults"].trials]
     batches, present = [batch for writer in rig.writers for batch in writer.batches], set(logged)

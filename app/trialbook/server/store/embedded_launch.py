@@ -24,6 +24,10 @@ _SETTINGS = {
     "fsync": "on",
     "synchronous_commit": "on",
     "full_page_writes": "on",
+    # A bulk write's log is flushed in the background while it goes on, and is not written as zeros first.
+    "wal_buffers": "64MB",
+    "wal_writer_delay": "10ms",
+    "wal_init_zero": "off",
     # Statements and error details can quote sealed data.
     "log_min_error_statement": "panic",
     "log_error_verbosity": "terse",
