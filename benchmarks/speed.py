@@ -1,5 +1,6 @@
 """Speed beside the peers, all in one run: python -m benchmarks.speed [SECTION]..."""
 
+import itertools
 import sys
 from functools import partial
 
@@ -63,7 +64,8 @@ def statistics(it: Bench) -> None:
         np.ascontiguousarray(returns(1_000, 2_560)),
         "Romano-Wolf, T=2,560, K=1,000, 1,000 replicates, block 10",
     )
-    ours = median(lambda: seconds(stats.romano_wolf, data, reps=1_000, block_length=10), 21)
+    seeds = itertools.count()  # A seed's draws are cached, so each call has its own.
+    ours = median(lambda: seconds(stats.romano_wolf, data, reps=1_000, block_length=10, seed=next(seeds)), 21)
     faster(work, ours, "holdout-backtest", stepdown(data), "100x")
     faster("The same", ours, "arch", seconds(StepM(np.zeros(len(data)), -data, block_size=10, reps=1_000).compute), "")
     for trials in (1_000, 10_000):
@@ -111,7 +113,7 @@ def client(it: Bench) -> None:
 
     added = np.median([seconds(trial, number) for number in range(SINGLES)])
     row("`with search.trial(...)`", duration(added), "", "", "", "at most 10 ms")
-    imported, posted = np.median([(_import(it), bulk(it)) for _ in range(3)], axis=0)
+    imported, posted = np.median([(_import(it), bulk(it)) for _ in range(5)], axis=0)
     within("`trialbook import`, Parquet, 10,000 trials", imported, "posting the array", posted, "at most 1.5")
 
 

@@ -1,5 +1,7 @@
 """The `trialbook` command."""
 
+import atexit
+import gc
 import io
 import sys
 
@@ -28,6 +30,9 @@ def main(arguments: list[str] | None = None) -> None:
     """Exit 1 when a check does not hold, 3 for a record from a later release, and 2 for any other error."""
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")  # Names may hold more than the locale's encoding does.
+    # Histories and imports are millions of objects that never die, and need no collecting at exit either.
+    gc.set_threshold(50_000, 50, 100)
+    atexit.register(gc.freeze)
     try:
         app(arguments, prog_name="trialbook")
     except (TrialbookError, OSError) as error:

@@ -33,6 +33,8 @@ def library(data: Any) -> str:
 
 def as_times(dates: Any) -> Times:
     """Microseconds in UTC. Midnights in any time zone are dates, and keep their day."""
+    if isinstance(kind := getattr(dates, "dtype", None), np.dtype) and kind.kind == "M" and dates.ndim == 1:
+        return np.asarray(dates).astype("datetime64[us]").view(np.int64)
     import pandas as pd
 
     dates = dates.to_pandas() if library(dates) == "polars" else dates

@@ -8,12 +8,13 @@ import io
 import struct
 from collections.abc import Callable, Iterator, Sequence
 from functools import cache
+from itertools import accumulate
 from typing import Any
 
 import numpy as np
 import pyarrow as pa
 from pydantic import ValidationError
-from pydantic_core import from_json, to_json
+from pydantic_core import from_json
 
 from trialbook.errors import InvalidError, TooLargeError
 from trialbook.record import limits
@@ -22,20 +23,17 @@ from trialbook.record.posts import Posted, Result, TrialFacts, blame, explain
 from trialbook.record.series import Calendar, Floats, Observations
 
 MEDIA_TYPE = "application/vnd.apache.arrow.stream"
-_AS_JSON = ("params", "summary", "span", "parents")
+_AS_JSON = ("params", "summary", "span", "parents", "facts")
 _TIMES = pa.timestamp("us", "UTC")
 _Dates = Callable[[], Calendar | None]
 
 
 def encode(results: Sequence[Result]) -> bytes:
     """A row's `dates` is null where it repeats the row above, and empty where it has none."""
-    facts = [result[0].model_dump(exclude_defaults=True) for result in results]
-    columns: dict[str, Any] = {}
-    for name in dict.fromkeys(name for row in facts for name in row):
-        cells = [row.get(name) for row in facts]
-        columns[name] = (
-            [cell if cell is None else to_json(cell).decode() for cell in cells] if name in _AS_JSON else cells
-        )
+    columns = {
+        "key": _texts([facts.key for facts, _, _ in results]),
+        "facts": _texts([facts.model_dump_json(exclude_defaults=True) for facts, _, _ in results]),
+    }
     if any(values is not None for _, values, _ in results):
         calendars = [calendar for _, _, calendar in results]
         dates = [
@@ -44,17 +42,27 @@ def encode(results: Sequence[Result]) -> bytes:
         ]
         columns["dates"] = _lists(dates, _TIMES)
         columns["values"] = _lists([values for _, values, _ in results], pa.float64())
-    batch, sink = pa.record_batch(columns), io.BytesIO()
+    batch, sink = pa.RecordBatch.from_arrays(list(columns.values()), list(columns)), io.BytesIO()
     with pa.ipc.new_stream(sink, batch.schema) as writer:
         writer.write_batch(batch)
     return sink.getvalue()
 
 
+def _offsets(rows: Sequence[Any]) -> Any:
+    """Arrays are built from buffers, since `pa.array` loads pandas."""
+    return pa.py_buffer(np.array([0, *accumulate(0 if row is None else len(row) for row in rows)], np.int64))
+
+
+def _texts(texts: Sequence[str]) -> Any:
+    rows = [text.encode() for text in texts]
+    return pa.Array.from_buffers(pa.large_string(), len(rows), [None, _offsets(rows), pa.py_buffer(b"".join(rows))])
+
+
 def _lists(rows: Sequence[Any], kind: Any) -> Any:
     flat = np.concatenate([row for row in rows if row is not None] or [np.empty(0, np.int64)])
-    offsets = np.cumsum([0, *(0 if row is None else len(row) for row in rows)])
+    present = pa.py_buffer(np.packbits([row is not None for row in rows], bitorder="little"))
     values = pa.Array.from_buffers(kind, len(flat), [None, pa.py_buffer(flat)])
-    return pa.LargeListArray.from_arrays(offsets, values, mask=pa.array([row is None for row in rows]))
+    return pa.Array.from_buffers(pa.large_list(kind), len(rows), [present, _offsets(rows)], children=[values])
 
 
 def decode(body: bytes | bytearray) -> list[Posted]:
@@ -100,8 +108,8 @@ def _split(table: Any, name: str, kind: Any) -> Iterator[Any]:
     for chunk in table[name].chunks:
         lists = chunk if isinstance(chunk, pa.ListArray | pa.LargeListArray) else chunk.cast(pa.large_list(kind))
         flat, offsets = _numbers(lists.values, kind), lists.offsets.to_pylist()
-        for index, valid in enumerate(lists.is_valid().to_pylist()):
-            yield flat[offsets[index] : offsets[index + 1]] if valid else None
+        for index, row in enumerate(lists):
+            yield flat[offsets[index] : offsets[index + 1]] if row.is_valid else None
 
 
 def _numbers(array: Any, kind: Any) -> Any:
@@ -122,7 +130,10 @@ def _lazily(times: Any) -> _Dates:
 def _posted(index: int, cells: dict[str, Any], values: Floats | None, calendar: _Dates) -> Posted:
     key = str(cells["key"] or f"in row {index + 1}")
     try:
-        facts = TrialFacts.model_validate({name: _cell(name, it) for name, it in cells.items() if it is not None})
+        fields = {name: _cell(name, it) for name, it in cells.items() if it is not None}
+        if not isinstance(together := fields.pop("facts", {}), dict):
+            raise InvalidError("It is an object of a trial's fields.", "facts")
+        facts = TrialFacts.model_validate(together | fields)
         return Posted(facts, None if values is None else Observations.of(values, calendar()))
     except ValidationError as error:
         raise blame(explain(error.errors()[0]), key) from None

@@ -1,6 +1,5 @@
 """Running the service."""
 
-import gc
 import os
 import signal
 import socket
@@ -102,9 +101,7 @@ def running(
 
 def tune_process() -> None:
     """For a process that does nothing but serve."""
-    # A history is millions of objects that never die, and a writer should not wait long on a report.
-    gc.set_threshold(50_000, 50, 100)
-    sys.setswitchinterval(0.001)
+    sys.setswitchinterval(0.001)  # A writer should not wait long on a report.
     for number in _STOP_SIGNALS:
         signal.signal(number, _stop)
 

@@ -121,7 +121,8 @@ def test_arrow_rows_and_columns_are_the_same_record_as_json(api, writer):
         "dates": [dates, None, None],
         "values": pa.array([*values, None], pa.list_(pa.float32())),
     }
-    for table in (rows, {"date": dates, "a": values[0], "b": values[1]}, {"date": DATES, "a": values[0]}):
+    together = {"key": ["c"], "facts": ['{"key": "other", "status": "failed", "params": {"n": 1}}']}
+    for table in (rows, together, {"date": dates, "a": values[0], "b": values[1]}, {"date": DATES, "a": values[0]}):
         assert post_arrow(api, pa.table(table), writer).json()["added"] == 0
     assert post_arrow(api, pa.table({"date": dates, "a": values[1]}), writer).status_code == 409
 
@@ -133,6 +134,7 @@ def test_arrow_rows_and_columns_are_the_same_record_as_json(api, writer):
         ({"key": ["bad"], "values": [[0.1, 0.2]], "dates": [[DATES[1], DATES[0]]]}, "dates"),
         ({"key": ["bad"], "values": [[0.1]], "dates": [[DATES[0], DATES[1]]]}, "values"),
         ({"key": ["bad"], "params": ["{"]}, "params"),
+        ({"key": ["bad"], "facts": ["[1]"]}, "facts"),
         ({"key": ["bad"], "colour": ["red"]}, "colour"),
         ({"date": [DATES[0], None], "bad": [0.1, 0.2]}, "dates"),
     ],
