@@ -1,0 +1,67 @@
+"""What was stored in a released format opens whole, verifies and replays. The files here are never made again.
+
+Each folder holds one ledger with every kind of entry: as a pg_dump, as a `trialbook backup` (whose keys protect
+nothing) and as a bundle.
+"""
+
+from contextlib import closing
+from pathlib import Path
+from typing import get_args
+from zipfile import ZipFile
+
+import psycopg
+import pytest
+
+import trialbook
+from tests.ledgers import Api, trial
+from trialbook.record import entries
+from trialbook.server import backups, service
+from trialbook.server.store import schema
+from trialbook.server.store.database import Database
+
+FROZEN = Path(__file__).parent / "1"
+KEY = (FROZEN / "verifier.key").read_text()
+EARLY = {"early": (FROZEN / "early.checkpoint").read_text(encoding="utf-8")}
+
+
+def audit(path):
+    verified = trialbook.verify(path, KEY, EARLY)
+    replayed = trialbook.replay(verified)
+    assert [item.kind for item in replayed] == ["selection", "holdout test", "selection", "selection", "selection"]
+    assert [it for item in replayed for it in item.comparisons if not it.agrees] == []
+    return verified
+
+
+def test_the_bundle_holds_every_kind_of_entry_and_replays():
+    assert {type(entry.body) for entry in audit(FROZEN / "project.bundle").history.entries} == set(
+        get_args(entries.Body)
+    )
+
+
+def from_dump(folder, owner):
+    with psycopg.connect(owner) as connection:
+        connection.execute((FROZEN / "database.sql").read_bytes())
+    with ZipFile(FROZEN / "backup.zip") as archive:
+        archive.extractall(folder, ["signing.key", "admin.key"])
+
+
+def from_backup(folder, owner):
+    backups.restore(folder, owner, FROZEN / "backup.zip")
+
+
+@pytest.mark.parametrize("load", [from_dump, from_backup])
+def test_the_database_opens_whole_and_goes_on(new_database, tmp_path, load):
+    owner, serving = new_database(migrated=False)
+    load(folder := tmp_path / "data", owner)
+    with closing(Database(owner)) as database:
+        schema.migrate(database, psycopg.conninfo.conninfo_to_dict(serving)["user"])
+    key = (folder / "admin.key").read_text().strip()
+    with service.running(folder, database_url=serving) as running, Api(running.url, key) as api:
+        assert api.get("/bundle").content == (FROZEN / "project.bundle").read_bytes()
+        look = api.read("/holdouts/h")["exposures"][0]
+        assert api.get(f"/exposures/{look['id']}/data").content == b"sealed prices"
+        assert api.read(f"/selections/{look['selection']}")["verdict"] == api.report()["verdict"] == "confirmed"
+        assert api.rows("ic", contains="seeds")[0]["params"]["seed"] == 2**64 - 1
+        assert api.record([trial(5, status="failed")])["added"] == 1
+        (tmp_path / "bundle").write_bytes(api.get("/bundle").content)
+    audit(tmp_path / "bundle")
