@@ -41,6 +41,11 @@ def test_the_server_s_defaults_are_overruled(owner, database):
     assert Directory(database).add_key("k", "reader", None, "secret").created.tzinfo
 
 
+def test_a_plan_made_while_the_log_is_small_uses_its_index(owner, database):
+    owner.execute("INSERT INTO series VALUES (1, 'a', 'b'); ANALYZE series")
+    assert "Index" in ask(database, "EXPLAIN SELECT data FROM series WHERE project = 1 AND hash = 'a'")
+
+
 def test_encodings(owner, urls):
     name = f"{owner.info.dbname}_encoded"
 

@@ -23,11 +23,14 @@ logger = logging.getLogger(__name__)
 logger.addHandler(logging.NullHandler())  # A command prints the error itself.
 _DEFAULTS = {"connect_timeout": 10, "fallback_application_name": "trialbook", "keepalives_idle": 60}
 # Whatever the server's defaults: a reply must mean that the entry is durable, the head lock needs READ COMMITTED,
-# and psycopg reads no other style of timestamp.
+# and psycopg reads no other style of timestamp. A plan made while the log was small is kept when it grows, so it
+# must use the indexes; the cost that this puts on a scan would set off the JIT compiler.
 _SESSION = """
 SELECT set_config('synchronous_commit', 'on', false) WHERE current_setting('synchronous_commit') = 'off';
 SET default_transaction_isolation = 'read committed';
 SET idle_in_transaction_session_timeout = '5min';
+SET enable_seqscan = off;
+SET jit = off;
 SET datestyle = 'ISO';
 SET timezone = 'UTC'
 """
