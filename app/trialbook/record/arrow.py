@@ -73,7 +73,10 @@ def decode(body: bytes | bytearray) -> list[Posted]:
             raise TooLargeError(f"A request takes at most {limits.TRIALS_PER_REQUEST:,} trials.", "trials")
         rows = _by_row(table) if by_row else _by_column(table)
         posted = [_posted(index, *row) for index, row in enumerate(rows)]
-    except (pa.ArrowException, OSError, OverflowError, UnicodeError, struct.error):
+    except InvalidError:
+        raise
+    # pyarrow raises the built-in ones for types and values that Python has no form of.
+    except (pa.ArrowException, OSError, OverflowError, KeyError, ValueError, struct.error):
         raise InvalidError("The body is not an Arrow IPC table of trials, or a column has the wrong type.") from None
     if not posted:
         raise InvalidError("The table holds no trials.", "trials")

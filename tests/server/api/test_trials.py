@@ -144,6 +144,19 @@ def test_bad_arrow_names_the_trial_and_field(api, table, field):
     assert (problem["status"], problem["trial"], problem["field"], api.size()) == (422, "bad", field, 2)
 
 
+def test_an_arrow_type_that_python_cannot_hold_is_refused(api):
+    def stream(kind):
+        with pa.ipc.new_stream(sink := pa.BufferOutputStream(), (table := pa.table({"key": kind})).schema) as writer:
+            writer.write_table(table)
+        return sink.getvalue().to_pybytes()
+
+    # pyarrow cannot write an interval of months, so each 2 in turn becomes the 0 that names that unit.
+    body = stream(pa.array([(1, 1, 1)], pa.month_day_nano_interval()))
+    bodies = [body[:at] + b"\0" + body[at + 1 :] for at, byte in enumerate(body) if byte == 2]
+    for body in (*bodies, stream(pa.array([1], pa.timestamp("us", "No/Where")))):
+        assert api.post(ROUTE, content=body, headers={"Content-Type": arrow.MEDIA_TYPE}).status_code == 422
+
+
 def test_compression_is_gzip_around_the_body(api):
     table = pa.table({"key": ["a"], "values": [[0.1] * 100]})
     assert "uncompressed" in post_arrow(api, table, compression="zstd").json()["detail"]
