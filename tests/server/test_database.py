@@ -4,10 +4,11 @@ from contextlib import closing
 
 import psycopg
 import pytest
+import sqlalchemy
 
 from trialbook.errors import SetupError, UnreachableError
 from trialbook.server.store import schema
-from trialbook.server.store.database import Database, driver
+from trialbook.server.store.database import Database, driver, transaction
 from trialbook.server.store.directory import Directory
 
 
@@ -66,6 +67,20 @@ def test_encodings(owner, urls):
 def test_a_connection_that_ended_while_idle_is_not_used(owner, database):
     owner.execute("SELECT pg_terminate_backend(%s, 5000)", [first := ask(database, "SELECT pg_backend_pid()")])
     assert ask(database, "SELECT pg_backend_pid()") != first
+
+
+def test_every_way_to_lose_a_connection_is_an_outage(database):
+    with pytest.raises(UnreachableError), database.connect():
+        raise psycopg.DatabaseError("server closed the connection unexpectedly")
+    with pytest.raises(UnreachableError), database.connect() as connection, transaction(connection):
+        driver(connection).close()
+
+    def lost(*_):
+        raise sqlalchemy.exc.DisconnectionError
+
+    sqlalchemy.event.listen(database._engine, "checkout", lost)
+    with pytest.raises(UnreachableError):
+        ask(database, "SELECT 1")
 
 
 def test_a_connection_to_a_server_that_became_read_only_is_given_up(database):

@@ -13,7 +13,7 @@ from typing import Any, TypeAlias, cast
 import psycopg
 import sqlalchemy
 from psycopg import errors
-from sqlalchemy.exc import DBAPIError, DisconnectionError
+from sqlalchemy.exc import DBAPIError, DisconnectionError, InvalidRequestError
 from sqlalchemy.exc import TimeoutError as PoolTimeoutError
 
 from trialbook.errors import SetupError, UnreachableError
@@ -92,8 +92,8 @@ class Database:
         try:
             with self._engine.connect() as connection, self._holding(connection):
                 yield connection
-        except (psycopg.Error, DBAPIError, PoolTimeoutError) as error:
-            if not isinstance(cause := cause_of(error), psycopg.OperationalError | PoolTimeoutError | _SPENT):
+        except (psycopg.Error, DBAPIError, PoolTimeoutError, InvalidRequestError) as error:
+            if not _is_outage(cause := cause_of(error)):
                 raise
             full = isinstance(cause, errors.DiskFull) or self._out_of_space()
             event = "database disk full" if full else "database unavailable"
@@ -137,6 +137,12 @@ class Database:
             yield connection
 
 
+def _is_outage(error: BaseException) -> bool:
+    """A lost connection can come as a base class: from psycopg with no SQLSTATE, and from a pool that loses two."""
+    bare = type(error) in (psycopg.DatabaseError, InvalidRequestError)
+    return bare or isinstance(error, psycopg.OperationalError | PoolTimeoutError | _SPENT)
+
+
 def _parsed(url: str) -> dict[str, Any]:
     """An unescaped @ or / puts a part of the password in another field, which an error would then quote."""
     with suppress(psycopg.Error):
@@ -178,3 +184,5 @@ def fetch(connection: Connection, query: str, *parameters: Any) -> list[Any]:
 def transaction(connection: Connection) -> Iterator[None]:
     with driver(connection).transaction():
         yield
+    if driver(connection).closed:  # psycopg then leaves the block without a commit, and without an error.
+        raise psycopg.OperationalError
