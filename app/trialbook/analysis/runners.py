@@ -1,4 +1,4 @@
-"""Where a panel's tiles run."""
+"""Running a series of calls, such as a panel's tiles, a little ahead of the use of their results."""
 
 import os
 from collections import deque
@@ -18,12 +18,12 @@ class Runner(Protocol):
 
 
 def in_process(function: Callable[..., R], calls: Iterable[tuple[Any, ...]], /) -> Iterator[R]:
-    """On threads, so that one tile is read while another is worked on."""
+    """On threads, so that one call can wait for input while another works. A lone call needs none."""
     first = list(islice(calls := iter(calls), 2))
     if len(first) < 2:
         yield from starmap(function, first)
         return
-    with ThreadPoolExecutor(_THREADS, "tile") as pool:
+    with ThreadPoolExecutor(_THREADS) as pool:
         for future in ahead((pool.submit(function, *arguments) for arguments in chain(first, calls)), _THREADS):
             yield future.result()
 

@@ -1,11 +1,11 @@
 """Trials on their way to the ledger."""
 
 from collections.abc import Iterable, Iterator
-from concurrent.futures import ThreadPoolExecutor
 from typing import Any
 
 from pydantic import ValidationError
 
+from trialbook.analysis.runners import in_process
 from trialbook.client import frames
 from trialbook.client.outbox import Parcel
 from trialbook.client.params import jsonable
@@ -46,21 +46,13 @@ def result(values: Floats | None = None, calendar: Calendar | None = None, **fac
 
 
 def parcels(route: str, results: Iterable[Result]) -> Iterator[Parcel]:
-    """Each after the first is encoded in another thread, while the one before it is on its way."""
+    """Later ones are encoded while an earlier one is on its way."""
     from trialbook.record import arrow
 
     def pack(chunk: list[Result]) -> Parcel:
         return Parcel(route, arrow.MEDIA_TYPE, arrow.encode(chunk), len(chunk))
 
-    chunks = _chunks(results)
-    if first := next(chunks, None):
-        ready = pack(first)
-        for chunk in chunks:
-            with ThreadPoolExecutor(1) as thread:
-                following = thread.submit(pack, chunk)
-                yield ready
-            ready = following.result()
-        yield ready
+    return in_process(pack, ((chunk,) for chunk in _chunks(results)))
 
 
 def _chunks(results: Iterable[Result]) -> Iterator[list[Result]]:

@@ -4,9 +4,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import asdict, dataclass, field
 from typing import Any, Self
 
-import numpy as np
-
-from trialbook.client import trials
+from trialbook.client import frames, trials
 from trialbook.client.search import Search
 from trialbook.errors import InvalidError
 from trialbook.importers import Series, Table
@@ -16,7 +14,7 @@ from trialbook.record.series import Calendar
 
 
 def calendar_of(dates: Any) -> Calendar:
-    return Calendar.of(np.asarray(dates, "datetime64[us]").view(np.int64))
+    return Calendar.of(frames.as_times(dates))
 
 
 @dataclass(frozen=True)

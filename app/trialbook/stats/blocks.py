@@ -29,6 +29,11 @@ class Blocking:
     finest: int
     sample: Index
 
+    @property
+    def understatement(self) -> float:
+        """By how much the leftover autocorrelation makes the blocks understate the variance of a mean."""
+        return (1 + self.leftover) / (1 - self.leftover)
+
 
 def block_edges(periods: int, blocks: int) -> Index:
     """The first row of each block, then `periods`. The earliest blocks take one leftover row each."""

@@ -48,7 +48,7 @@ def measure_memory(panel: Panel, sketch: Outline, blocking: Blocking, resampled:
 
 def _drift(sketch: Outline, blocking: Blocking, periods: int, independent: float) -> float:
     """If neighbouring blocks correlate more than neighbouring periods explain, later blocks will too."""
-    left, trials = (1 + blocking.leftover) / (1 - blocking.leftover), blocking.sample
+    left, trials = blocking.understatement, blocking.sample
     explained = inflation(sketch.autocorrelation[trials], sketch.observations[trials], periods / blocking.blocks)
     clear = blocking.leftover > 3 / np.sqrt(blocking.blocks * min(independent, len(trials)))
     return left if clear and left > ROOM * np.median(explained) else 1.0

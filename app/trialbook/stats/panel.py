@@ -139,9 +139,7 @@ def as_panel(returns: ArrayLike) -> ArrayPanel:
         raise InvalidError(message, field="returns") from error
     if values.ndim not in (1, 2) or not values.size:
         raise InvalidError(f"Returns must be periods x trials, not shape {values.shape}.", field="returns")
-    with np.errstate(all="ignore"):  # A product is the quickest way to see that every value is finite.
-        finite = np.isfinite(np.ones(len(values)) @ values).all()
-    if not finite and np.isinf(values).any():
+    if np.isinf(values).any():
         raise InvalidError("Returns hold an infinity. Use NaN for a missing observation.", field="returns")
     return ArrayPanel(values.reshape(len(values), -1).T)
 

@@ -38,7 +38,7 @@ def survey(panel: Panel, outline: Outline, blocking: Blocking, two_sided: bool) 
     table = gather(panel, _survey_tile, blocking.blocks, keep)
     t, error, active, present, skewness = table[:, :5].T
     own = inflation(outline.autocorrelation, outline.observations, ratio(outline.observations, present))
-    shrink = np.sqrt(np.maximum(own, (1 + blocking.leftover) / (1 - blocking.leftover)))
+    shrink = np.sqrt(np.maximum(own, blocking.understatement))
     return Survey(
         statistic=np.where(outline.varies, (np.abs(t) if two_sided else t) / shrink, np.nan),
         error=ratio(error * shrink, outline.observations),

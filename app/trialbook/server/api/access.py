@@ -2,7 +2,6 @@
 
 import zlib
 from collections.abc import Callable, Coroutine
-from contextlib import nullcontext
 from dataclasses import dataclass
 from typing import Annotated, Any
 
@@ -133,13 +132,11 @@ class Guarded(APIRoute):
 def _admit(request: Request) -> Session | None:
     ledger: Ledger = request.app.state.ledger
     scheme, _, secret = request.headers.get("authorization", "").partition(" ")
-    secret = secret.strip() if scheme.lower() == "bearer" else ""
-    with ledger.database.connect() if secret else nullcontext():  # One connection serves both questions.
-        caller = request.state.caller = ledger.caller(secret)
-        if "project" not in request.path_params:
-            return None
-        project = caller.project(request.path_params["project"])
-        session = request.state.session = Session(caller, project, project.refresh())
+    caller = request.state.caller = ledger.caller(secret.strip() if scheme.lower() == "bearer" else None)
+    if "project" not in request.path_params:
+        return None
+    project = caller.project(request.path_params["project"])
+    session = request.state.session = Session(caller, project, project.refresh())
     if seen := request.headers.get(headers.EXTENDS):
         _extends(session.state, seen)
     return session
