@@ -47,6 +47,13 @@ def parent_process(folder, prelude="", python=sys.executable, **options):
             process.kill()
 
 
+def backend_identity(url):
+    """A backend's user and capabilities, read while it is connected, since it exits straight afterwards."""
+    with psycopg.connect(url, connect_timeout=10) as connection:
+        pid = connection.info.backend_pid
+        return int(process_field(pid, "Uid")), int(process_field(pid, "CapPrm"), 16)
+
+
 def ask(url, query):
     with psycopg.connect(url, autocommit=True, connect_timeout=10) as connection:
         cursor = connection.execute(query)
@@ -282,11 +289,12 @@ def without_capability(number):
 @root_only
 def test_root_under_a_private_home_with_a_container_s_capabilities(home):
     with parent_process(home / "ledger", without_capability(CAP_DAC_READ_SEARCH), cwd=home) as parent:
-        query = "SELECT pg_backend_pid(), setting FROM pg_config WHERE name = 'BINDIR'"
-        pid, binaries = ask(parent.stdout.readline().strip(), query)
+        url = parent.stdout.readline().strip()
+        (binaries,) = ask(url, "SELECT setting FROM pg_config WHERE name = 'BINDIR'")
+        uid, capabilities = backend_identity(url)
         assert home in Path(binaries).parents
-        assert int(process_field(pid, "Uid")) == pwd.getpwnam("nobody").pw_uid
-        assert int(process_field(pid, "CapPrm"), 16).bit_count() == 1
+        assert uid == pwd.getpwnam("nobody").pw_uid
+        assert capabilities.bit_count() == 1
         parent.communicate(timeout=20)
     assert (home.stat().st_uid, home.stat().st_mode & 0o777) == (0, 0o700)
 
@@ -315,7 +323,6 @@ def test_a_normal_user_needs_no_privilege(home):
     os.chown(home, user.pw_uid, user.pw_gid)
     identity = {"user": user.pw_uid, "group": user.pw_gid, "extra_groups": [], "cwd": home}
     with parent_process(home / "ledger", python=python, **identity) as parent:
-        (pid,) = ask(parent.stdout.readline().strip(), "SELECT pg_backend_pid()")
-        assert (int(process_field(pid, "Uid")), int(process_field(pid, "CapPrm"), 16)) == (user.pw_uid, 0)
+        assert backend_identity(parent.stdout.readline().strip()) == (user.pw_uid, 0)
         parent.communicate(timeout=20)
     assert parent.returncode == 0
