@@ -18,8 +18,9 @@ import psutil
 
 import trialbook
 from tests.processes import COMMAND, Server
-from trialbook.server.store import embedded, schema
+from trialbook.server.store import schema
 from trialbook.server.store.database import Database
+from trialbook.server.store.embedded import postgres
 
 PERIODS = 2_520
 
@@ -27,7 +28,7 @@ PERIODS = 2_520
 @dataclass
 class Bench:
     folder: Path
-    cluster: embedded.Cluster
+    cluster: postgres.Cluster
     server: Server
     book: trialbook.Book
 
@@ -49,10 +50,10 @@ class Bench:
 @contextmanager
 def bench() -> Iterator[Bench]:
     """Durability, hashing and authentication are on, as they always are."""
-    with tempfile.TemporaryDirectory() as scratch, embedded.running(Path(scratch) / "postgres") as cluster:
+    with tempfile.TemporaryDirectory() as scratch, postgres.running(Path(scratch) / "postgres") as cluster:
         os.environ["TRIALBOOK_STATE_DIR"] = f"{scratch}/client"
         with closing(Database(cluster.owner_url)) as owner:
-            schema.migrate(owner, embedded.SERVING_ROLE)
+            schema.migrate(owner, postgres.SERVING_ROLE)
         with Server(Path(scratch) / "data", "--database-url", cluster.serving_url) as server:
             yield Bench(Path(scratch), cluster, server, trialbook.connect(server.url, server.key))
 

@@ -11,8 +11,8 @@ from benchmarks import nulls
 from benchmarks.memory import Memory
 from benchmarks.nulls import NULLS, SCALE, Null
 from trialbook import stats
-from trialbook.analysis import diagnostics
-from trialbook.analysis.judgement import Judgement
+from trialbook.analysis.method.judgement import Judgement
+from trialbook.analysis.report import diagnostics
 from trialbook.record.series import Floats
 
 Events = dict[str, bool]

@@ -33,7 +33,7 @@ from trialbook.audit.verify import verify
 from trialbook.client.book import Book
 from trialbook.client.connection import Connection
 from trialbook.errors import UnreachableError
-from trialbook.server.store import embedded
+from trialbook.server.store.embedded import postgres
 
 WRITERS = 8
 PATIENCE_SECONDS = 120
@@ -129,14 +129,14 @@ class Rig:
         since = time.monotonic()
         self.wait(lambda: all(writer.sent_last_acknowledged > since for writer in self.writers))
 
-    def _cluster(self) -> embedded.Cluster:
-        if not (cluster := embedded.serving(self.server.folder / "postgres")):
+    def _cluster(self) -> postgres.Cluster:
+        if not (cluster := postgres.serving(self.server.folder / "postgres")):
             raise RuntimeError("PostgreSQL is down between faults.")
         return cluster
 
     def _backends(self, column: str) -> list[Any]:
         with psycopg.connect(self._cluster().owner_url) as owner:
-            return [row[0] for row in owner.execute(_BACKENDS.format(column), [embedded.SERVING_ROLE])]
+            return [row[0] for row in owner.execute(_BACKENDS.format(column), [postgres.SERVING_ROLE])]
 
     def _kill_database(self, pid: int) -> None:
         """The survivors answer for a moment, so the fault is over only once a writer has felt it."""
@@ -214,7 +214,9 @@ def run(folder: Path, rounds: int) -> dict[str, Any]:
             rig.recovered()
             for name, fault in itertools.islice(itertools.cycle(rig.faults().items()), rounds):
                 seconds[name].append(_round(rig, fault))
-        kept = {writer.name: writer.book.connection.witness.path.read_text(encoding="utf-8") for writer in rig.writers}
+        kept = {
+            writer.name: writer.book.connection.checkpoints.path.read_text(encoding="utf-8") for writer in rig.writers
+        }
         verified = verify(book.export(folder / "bundle"), key, kept)
     logged = [entry.body.key for entry in verified.history.searches["faults"].trials]
     batches, present = [batch for writer in rig.writers for batch in writer.batches], set(logged)

@@ -16,11 +16,11 @@ with atheris.instrument_imports(include=["trialbook"]):
     from trialbook.audit.verify import verify
     from trialbook.client import trials
     from trialbook.errors import TrialbookError
-    from trialbook.record import arrow
     from trialbook.record.checkpoints import Checkpoint
-    from trialbook.record.notes import Signer, Verifier
     from trialbook.record.series import Calendar
+    from trialbook.record.signed_notes import Signer, Verifier
     from trialbook.record.tree import leaf_hash
+    from trialbook.schema import arrow
 
 FROZEN = Path(__file__).parents[1] / "tests" / "formats" / "1"
 KEY, BUNDLE, NOTE = ((FROZEN / name).read_bytes() for name in ("verifier.key", "project.bundle", "early.checkpoint"))

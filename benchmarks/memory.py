@@ -7,14 +7,15 @@ from typing import Any
 
 import numpy as np
 
-from trialbook.analysis import confirmation, selections
-from trialbook.analysis.judgement import Judgement, weigh
-from trialbook.analysis.panel import Source
+from trialbook.analysis.holdouts import confirmation
+from trialbook.analysis.method.judgement import Judgement, weigh
+from trialbook.analysis.report import selections
+from trialbook.analysis.series.panel import Source
 from trialbook.record import stamps
 from trialbook.record.entries import Entry
 from trialbook.record.history import History
-from trialbook.record.posts import ExposurePost, OutcomePost, Posted, SealPost, SearchPost, TrialFacts
 from trialbook.record.series import Blob, Calendar, Floats, Observations
+from trialbook.schema.posts import ExposurePost, OutcomePost, Posted, SealPost, SearchPost, TrialFacts
 from trialbook.server.drafts import Plan
 from trialbook.server.writes import holdouts, searches
 from trialbook.server.writes.trials import Recording

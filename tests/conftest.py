@@ -14,8 +14,9 @@ import trialbook
 from tests.ledgers import Api, Run, Served
 from trialbook.cli.main import main
 from trialbook.server import service
-from trialbook.server.store import embedded, schema
+from trialbook.server.store import schema
 from trialbook.server.store.database import Database
+from trialbook.server.store.embedded import postgres
 
 os.environ["MLFLOW_DISABLE_TELEMETRY"] = "true"
 
@@ -32,7 +33,7 @@ def _own_settings(monkeypatch, tmp_path):
 def superuser_url(tmp_path_factory):
     with ExitStack() as stack:
         url = os.environ.get("TRIALBOOK_TEST_DATABASE_URL")
-        yield url or stack.enter_context(embedded.running(tmp_path_factory.mktemp("postgres"))).owner_url
+        yield url or stack.enter_context(postgres.running(tmp_path_factory.mktemp("postgres"))).owner_url
 
 
 @contextmanager

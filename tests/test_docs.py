@@ -77,7 +77,9 @@ def test_every_link_leads_somewhere(page):
 
 def test_every_finding_is_documented():
     package = ROOT / "app" / "trialbook"
-    source = "".join(path.read_text() for path in (*package.glob("analysis/*.py"), package / "stats" / "doubts.py"))
+    source = "".join(
+        path.read_text() for path in (*package.glob("analysis/**/*.py"), package / "stats" / "bootstrap" / "doubts.py")
+    )
     codes = set(re.findall(r'(?:code=|Doubt\(\s+|yield \(?\s*)"([a-z]+_[a-z_]+)"', source))
     documented = "".join(page.read_text(encoding="utf-8") for page in PAGES)
     assert len(codes) > 25

@@ -8,13 +8,13 @@ import numpy as np
 import pytest
 
 from benchmarks.memory import Memory, dates
-from trialbook.analysis import selections
-from trialbook.analysis.judgement import judge
-from trialbook.analysis.panel import Source
-from trialbook.analysis.report import report_of
-from trialbook.analysis.table import Table
+from trialbook.analysis.method.judgement import judge
+from trialbook.analysis.report import selections
+from trialbook.analysis.report.assembly import report_of
+from trialbook.analysis.report.table import Table
+from trialbook.analysis.series.panel import Source
 from trialbook.errors import ConflictError, InvalidError, NotFoundError
-from trialbook.record import posts
+from trialbook.schema import posts
 from trialbook.server.drafts import Plan
 from trialbook.server.writes import datasets, holdouts, searches
 from trialbook.server.writes.trials import Recording

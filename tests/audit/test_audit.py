@@ -13,7 +13,7 @@ from trialbook.audit import bundle
 from trialbook.audit.verify import verify
 from trialbook.errors import UnknownVersionError, VerificationError
 from trialbook.record.checkpoints import Checkpoint
-from trialbook.record.notes import Signer
+from trialbook.record.signed_notes import Signer
 from trialbook.record.tree import Tree, leaf_hash
 
 DATES = days(400)

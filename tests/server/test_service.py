@@ -16,7 +16,7 @@ import pytest
 from tests.ledgers import ROOT, Api, noise
 from tests.processes import Server
 from trialbook.errors import SetupError
-from trialbook.record.notes import Signer
+from trialbook.record.signed_notes import Signer
 from trialbook.server import service
 from trialbook.server.store import tables
 

@@ -15,9 +15,10 @@ from tests.ledgers import Api, noise
 from trialbook import files
 from trialbook.errors import SetupError
 from trialbook.server import service, signing
-from trialbook.server.store import embedded, schema, snapshots, tables
+from trialbook.server.store import schema, snapshots, tables
 from trialbook.server.store.database import Database
 from trialbook.server.store.directory import Directory
+from trialbook.server.store.embedded import postgres
 
 
 class Site:
@@ -114,7 +115,7 @@ def test_an_external_ledger_is_restored_row_for_row_and_carries_on(site, externa
 def test_pg_dump_and_pg_restore_with_a_copy_of_the_folder(site, external, cli, tmp_path):
     with psycopg.connect(site.owner_url) as owner:
         programs = Path(f"/usr/lib/postgresql/{owner.info.server_version // 10_000}/bin")
-    programs, copy = programs if programs.is_dir() else embedded._binaries(), external("copy", migrated=False)
+    programs, copy = programs if programs.is_dir() else postgres._binaries(), external("copy", migrated=False)
     subprocess.run([programs / "pg_dump", "-Fc", "-f", tmp_path / "dump", site.owner_url], check=True)
     restore = [programs / "pg_restore", "--single-transaction", "--no-owner", "--no-privileges"]
     subprocess.run([*restore, "-d", copy.owner_url, tmp_path / "dump"], check=True)

@@ -17,8 +17,8 @@ from trialbook.stats import (
     measure,
     procedure_test,
 )
-from trialbook.stats.replicates import Design
-from trialbook.stats.reruns import choose_layout, replicate_winners
+from trialbook.stats.bootstrap.replicates import Design
+from trialbook.stats.selection.reruns import choose_layout, replicate_winners
 
 RULES = {
     "default": [Step(0, 403, min_nonzero=20)],

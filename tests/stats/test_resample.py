@@ -10,8 +10,8 @@ from scipy import stats
 
 from trialbook.errors import InvalidError, UnavailableError
 from trialbook.stats import as_panel, describe, joint_test, romano_wolf
-from trialbook.stats.blocks import block_edges, block_sums
-from trialbook.stats.replicates import Design, multinomial_counts
+from trialbook.stats.bootstrap.blocks import block_edges, block_sums
+from trialbook.stats.bootstrap.replicates import Design, multinomial_counts
 
 
 def plain_replicates(returns, blocks, design):
@@ -67,7 +67,7 @@ def test_replicates_do_not_depend_on_the_order_of_summation(family, monkeypatch)
     sums, design = block_sums(family.T, 100), Design(0, 999)
     forwards = design.replicate_t(sums)
     backwards = np.ascontiguousarray(multinomial_counts(design, 100)[:, ::-1])
-    monkeypatch.setattr("trialbook.stats.replicates.multinomial_counts", lambda *_: backwards)
+    monkeypatch.setattr("trialbook.stats.bootstrap.replicates.multinomial_counts", lambda *_: backwards)
     np.testing.assert_array_equal(design.replicate_t(sums[:, ::-1]), forwards)
 
 

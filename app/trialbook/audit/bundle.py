@@ -7,8 +7,8 @@ from trialbook.record import canonical
 from trialbook.record.checkpoints import Checkpoint
 from trialbook.record.entries import Body, Entry
 from trialbook.record.history import History, SearchLog, series_of, upto
-from trialbook.record.notes import Signer
 from trialbook.record.series import Blob
+from trialbook.record.signed_notes import Signer
 
 T = TypeVar("T")
 MAGIC = b"trialbook bundle "

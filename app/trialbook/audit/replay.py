@@ -7,17 +7,17 @@ from typing import Any
 
 from pydantic import ValidationError
 
-from trialbook.analysis import selections
-from trialbook.analysis.judgement import METHOD_VERSION, judge
-from trialbook.analysis.looks import Look
-from trialbook.analysis.models import StageReport
-from trialbook.analysis.panel import Source
+from trialbook.analysis.holdouts.looks import Look
+from trialbook.analysis.method.judgement import METHOD_VERSION, judge
+from trialbook.analysis.report import selections
+from trialbook.analysis.series.panel import Source
 from trialbook.audit import bundle
 from trialbook.audit.verify import Verified
 from trialbook.errors import InvalidError, NotFoundError, UnknownVersionError, VerificationError
 from trialbook.record import entries
 from trialbook.record.entries import Entry
 from trialbook.record.history import History
+from trialbook.schema.reports import StageReport
 
 # Matrix products differ in their last bits between machines, which can move a few replicates or splits.
 RELATIVE_TOLERANCE = 1e-4

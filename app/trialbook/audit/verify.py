@@ -13,8 +13,8 @@ from trialbook.errors import UnknownVersionError, VerificationError
 from trialbook.record import canonical, entries, limits
 from trialbook.record.checkpoints import Checkpoint
 from trialbook.record.history import History
-from trialbook.record.notes import Verifier, open_note
 from trialbook.record.series import Blob, checked
+from trialbook.record.signed_notes import Verifier, open_note
 from trialbook.record.tree import Tree, leaf_hash
 
 

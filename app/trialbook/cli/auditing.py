@@ -84,10 +84,10 @@ def replay(
     as_json: AsJson = False,
 ) -> None:
     """Verify a bundle, then recompute each selection and holdout test. Exit 0 if all agree and 1 if not."""
-    from trialbook.analysis.models import Progress
     from trialbook.audit import replay as replaying
     from trialbook.audit import verify as audit
     from trialbook.client.progress import shown
+    from trialbook.schema.replies import Progress
 
     verified = audit.verify(bundle, _keys(key), _checkpoints(checkpoint))
     with shown() as report:

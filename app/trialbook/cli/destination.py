@@ -14,8 +14,8 @@ from trialbook.errors import ConflictError, InvalidError, NotFoundError
 from trialbook.importers import Series
 from trialbook.importers.options import flag
 from trialbook.integrations.batches import Batch, calendar_of
-from trialbook.record.posts import Result
 from trialbook.record.series import Observations
+from trialbook.schema.posts import Result
 
 if TYPE_CHECKING:
     from trialbook.cli.importing import Target

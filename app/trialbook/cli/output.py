@@ -44,7 +44,7 @@ def print_table(headings: Sequence[str], rows: Iterable[Sequence[Any]]) -> None:
     from rich.table import Column, Table
     from rich.text import Text
 
-    from trialbook.analysis.headlines import number
+    from trialbook.schema.headlines import number
 
     table = Table(*(Column(heading, overflow="fold") for heading in headings), box=None, pad_edge=False)
     for row in rows:

@@ -9,7 +9,6 @@ from typing import Any, Self
 import httpx
 from pydantic import TypeAdapter
 
-from trialbook.analysis.models import DatasetInfo, Exposure, HoldoutStatus, LogEntry, Page, RevisionInfo, SearchInfo
 from trialbook.client import frames, provenance
 from trialbook.client.connection import Connection, OnProgress, path
 from trialbook.client.holdouts import Look
@@ -21,6 +20,10 @@ from trialbook.client.search import Search, terms
 from trialbook.client.trials import as_span
 from trialbook.record import stamps
 from trialbook.record.checkpoints import Checkpoint
+from trialbook.schema.holdouts import Exposure, HoldoutStatus
+from trialbook.schema.listings import DatasetInfo, RevisionInfo, SearchInfo
+from trialbook.schema.log import LogEntry
+from trialbook.schema.replies import Page
 
 
 def connect(
@@ -128,7 +131,7 @@ class Book:
     def verifier_key(self) -> str:
         """The key that this machine has pinned for the ledger."""
         self.checkpoint()
-        return str(self.connection.witness.verifier)
+        return str(self.connection.checkpoints.verifier)
 
     def sync(self, retry: bool = False, folder: str | Path | None = None) -> int:
         """Send every trial that waits, and count them. `folder` is an outbox that another key left."""

@@ -15,9 +15,9 @@ import httpx
 from pydantic_core import to_json
 
 from trialbook import files
-from trialbook.analysis.models import Progress
-from trialbook.client.witness import Witness, extends
+from trialbook.client.kept_checkpoints import KeptCheckpoints, extends
 from trialbook.errors import SetupError, TrialbookError, UnreachableError, VerificationError
+from trialbook.schema.replies import Progress
 
 OnProgress = Callable[[Progress], None]
 _ERRORS = {kind.code: kind for kind in TrialbookError.__subclasses__()}
@@ -50,7 +50,7 @@ class Connection:
 
     def __post_init__(self) -> None:
         self._clients: dict[int, httpx.Client] = {}
-        self._witness: Witness | None = None
+        self._checkpoints: KeptCheckpoints | None = None
 
     def __reduce__(self) -> tuple[Any, ...]:
         return Connection, (self.url, self.key, self.project, self.state, self.timeout, self.transport)
@@ -91,16 +91,16 @@ class Connection:
         return "/v1" + path("projects", self.project)
 
     @property
-    def witness(self) -> Witness:
-        if self._witness is None:
-            self._witness = Witness.of(
+    def checkpoints(self) -> KeptCheckpoints:
+        if self._checkpoints is None:
+            self._checkpoints = KeptCheckpoints.of(
                 self.state, self.key, self.project, lambda: self.bare("GET", f"{self.prefix}/verifier-key").text
             )
-        return self._witness
+        return self._checkpoints
 
     def trust(self) -> None:
-        self.witness.forget(self.key)
-        self._witness = None
+        self.checkpoints.forget(self.key)
+        self._checkpoints = None
 
     @contextmanager
     def _reaching(self) -> Iterator[None]:
@@ -124,15 +124,15 @@ class Connection:
 
     def send(self, method: str, route: str, headers: Mapping[str, str] | None = None, **options: Any) -> httpx.Response:
         """One request to a route of the project."""
-        kept = self.witness.kept()
+        kept = self.checkpoints.kept()
         try:
             reply = self.bare(method, self.prefix + route, headers={**extends(kept), **(headers or {})}, **options)
             try:
-                self.witness.accept(kept, reply.headers)
+                self.checkpoints.accept(kept, reply.headers)
             except VerificationError:
                 handovers = self.bare("GET", f"{self.prefix}/key-handovers").json()
-                self._witness = self.witness.after_rotation(self.key, handovers)
-                self.witness.accept(kept, reply.headers)
+                self._checkpoints = self.checkpoints.after_rotation(self.key, handovers)
+                self.checkpoints.accept(kept, reply.headers)
         except VerificationError as error:
             raise VerificationError(f"{error}{_AFTER_ROLLBACK}") from None
         return reply

@@ -5,11 +5,11 @@ from typing import Any
 
 import numpy as np
 
-from trialbook.analysis.models import HoldoutStatus
 from trialbook.client import frames
 from trialbook.errors import InvalidError, SealedError, UnreachableError
 from trialbook.record import stamps
 from trialbook.record.fields import Span
+from trialbook.schema.holdouts import HoldoutStatus
 
 
 def _is_live(holdout: HoldoutStatus) -> bool:

@@ -4,10 +4,11 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
 
-from trialbook.analysis.models import Confirmation, Exposure, Selection
 from trialbook.client import frames
 from trialbook.client.connection import Connection, path
 from trialbook.errors import InvalidError
+from trialbook.schema.holdouts import Confirmation, Exposure
+from trialbook.schema.reports import Selection
 
 
 @dataclass(frozen=True)

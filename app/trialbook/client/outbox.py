@@ -19,7 +19,7 @@ from filelock import FileLock, Timeout
 
 from trialbook import files
 from trialbook.client.connection import Connection
-from trialbook.client.witness import slug
+from trialbook.client.kept_checkpoints import slug
 from trialbook.errors import (
     ConflictError,
     ForbiddenError,

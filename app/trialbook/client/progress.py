@@ -4,8 +4,8 @@ from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from typing import Any
 
-from trialbook.analysis.models import Progress
 from trialbook.client.connection import OnProgress
+from trialbook.schema.replies import Progress
 
 
 @contextmanager

@@ -5,8 +5,8 @@ import textwrap
 from collections.abc import Iterator
 from typing import TYPE_CHECKING, Any
 
-from trialbook.analysis import models
-from trialbook.analysis.headlines import headlines, number
+from trialbook.schema import reports
+from trialbook.schema.headlines import headlines, number
 
 if TYPE_CHECKING:
     import pandas
@@ -19,7 +19,7 @@ def printable(text: str) -> str:
     return "".join(it if it.isprintable() else repr(it)[1:-1] for it in text)
 
 
-class Report(models.Report):
+class Report(reports.Report):
     def _rows(self) -> Iterator[tuple[str, str]]:
         counts = self.trials
         parts = {
@@ -82,7 +82,7 @@ class Report(models.Report):
         return pandas.DataFrame(rows, columns=["statistic", "field", "value"]).set_index(["statistic", "field"])
 
 
-class Selection(models.Selection):
+class Selection(reports.Selection):
     report: Report
 
     def __str__(self) -> str:
@@ -90,11 +90,11 @@ class Selection(models.Selection):
         return "\n".join([f"Selection {self.id}: {self.verdict}", *since, "", str(self.report)])
 
 
-class Trials(list[models.TrialRow]):
+class Trials(list[reports.TrialRow]):
     def to_frame(self) -> "pandas.DataFrame":
         """One row for each attempt, with a `params.NAME` column for each parameter."""
         import pandas
 
-        facts = pandas.DataFrame([dict(row) for row in self], columns=list(models.TrialRow.model_fields))
+        facts = pandas.DataFrame([dict(row) for row in self], columns=list(reports.TrialRow.model_fields))
         params = pandas.DataFrame([row.params for row in self], index=facts.index).add_prefix("params.")
         return pandas.concat([facts.drop(columns="params"), params], axis=1)

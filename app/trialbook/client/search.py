@@ -9,7 +9,6 @@ from typing import Any
 
 from pydantic_core import to_json
 
-from trialbook.analysis.models import Extra, Page, Progress, RecordedTrials, SearchDetail, TrialRow, TrialSeries
 from trialbook.client import frames, provenance, trials
 from trialbook.client.connection import Connection, OnProgress, path
 from trialbook.client.guard import Guard
@@ -18,7 +17,10 @@ from trialbook.client.params import default_key, jsonable, name_columns
 from trialbook.client.progress import shown
 from trialbook.client.reports import Report, Selection, Trials
 from trialbook.errors import InvalidError, UnreachableError
-from trialbook.record.posts import Result
+from trialbook.schema.listings import RecordedTrials, SearchDetail, TrialSeries
+from trialbook.schema.posts import Result
+from trialbook.schema.replies import Page, Progress
+from trialbook.schema.reports import Extra, TrialRow
 
 logger = logging.getLogger("trialbook")
 _PAGE = 5_000

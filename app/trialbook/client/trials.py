@@ -5,15 +5,15 @@ from typing import Any
 
 from pydantic import ValidationError
 
-from trialbook.analysis.runners import in_process
 from trialbook.client import frames
 from trialbook.client.outbox import Parcel
 from trialbook.client.params import jsonable
 from trialbook.errors import InvalidError
 from trialbook.record import limits, stamps
 from trialbook.record.fields import Span
-from trialbook.record.posts import Result, TrialFacts, blame, check_result, explain
 from trialbook.record.series import Calendar, Floats, check_shape, extremes
+from trialbook.runners import in_process
+from trialbook.schema.posts import Result, TrialFacts, blame, check_result, explain
 
 _CHUNK_BYTES = 16 * 2**20
 _CHUNK_TRIALS = 5_000
@@ -47,7 +47,7 @@ def result(values: Floats | None = None, calendar: Calendar | None = None, **fac
 
 def parcels(route: str, results: Iterable[Result]) -> Iterator[Parcel]:
     """Later ones are encoded while an earlier one is on its way."""
-    from trialbook.record import arrow
+    from trialbook.schema import arrow
 
     def pack(chunk: list[Result]) -> Parcel:
         return Parcel(route, arrow.MEDIA_TYPE, arrow.encode(chunk), len(chunk))

@@ -9,8 +9,8 @@ from trialbook.client.search import Search
 from trialbook.errors import InvalidError
 from trialbook.importers import Series, Table
 from trialbook.record.fields import Span
-from trialbook.record.posts import Result, blame
 from trialbook.record.series import Calendar
+from trialbook.schema.posts import Result, blame
 
 
 def calendar_of(dates: Any) -> Calendar:

@@ -17,8 +17,8 @@ from trialbook.integrations.batches import Batch, calendar_of
 from trialbook.integrations.peers import extra, reading
 from trialbook.record import stamps
 from trialbook.record.history import unknown
-from trialbook.record.posts import Result
 from trialbook.record.series import Calendar, Floats
+from trialbook.schema.posts import Result
 
 with extra("mlflow"):
     from mlflow import MlflowClient, get_tracking_uri

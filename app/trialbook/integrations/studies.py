@@ -7,7 +7,6 @@ from dataclasses import dataclass
 from datetime import UTC
 from typing import Any, Self
 
-from trialbook.analysis.models import TrialRow
 from trialbook.client import trials
 from trialbook.client.params import jsonable
 from trialbook.client.search import Search
@@ -16,7 +15,8 @@ from trialbook.integrations.peers import extra, reading
 from trialbook.record import stamps
 from trialbook.record.fields import Span, identity
 from trialbook.record.history import unknown
-from trialbook.record.posts import Result
+from trialbook.schema.posts import Result
+from trialbook.schema.reports import TrialRow
 
 with extra("optuna"):
     import optuna

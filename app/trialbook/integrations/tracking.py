@@ -12,7 +12,7 @@ from trialbook.client.search import Search
 from trialbook.errors import InvalidError, SealedError, TrialbookError
 from trialbook.integrations.peers import extra
 from trialbook.integrations.studies import GRID_POINT, WAITS_FOR, Translation
-from trialbook.record.posts import Result
+from trialbook.schema.posts import Result
 
 with extra("optuna"):
     from optuna import Study

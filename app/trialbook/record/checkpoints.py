@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from typing import Self
 
 from trialbook.errors import VerificationError
-from trialbook.record.notes import Verifier, encode, open_note
+from trialbook.record.signed_notes import Verifier, encode, open_note
 
 _CHECKPOINT = re.compile(r"([^\n]+)\n(0|[1-9][0-9]{0,17})\n([A-Za-z0-9+/]{43}=)\n(?:[^\n]+\n)*")
 _HANDOVER = "trialbook key handover\n"

@@ -1,16 +1,13 @@
 """Selection rules: data, never code."""
 
 from itertools import pairwise
-from typing import Annotated, Literal, Self, TypeAlias
+from typing import Annotated, Literal, Self
 
 from pydantic import Field, model_validator
 
+from trialbook.ranking import Metric, Ties
 from trialbook.record import limits, stamps
 from trialbook.record.fields import Count, Days, Key, Model, Span, Value, identity
-
-Metric: TypeAlias = Literal[
-    "sharpe", "mean", "newey_west_t", "sortino", "max_drawdown", "calmar", "hit_rate", "observations", "score"
-]
 
 
 class Filter(Model):
@@ -52,7 +49,7 @@ class Stage(Model):
     filters: list[Filter] = Field(default=[], max_length=32)
     metric: Metric | None = None
     keep: Annotated[Count, Field(ge=1)] | None = Field(default=1, description="Null keeps all that pass.")
-    ties: Literal["earliest", "latest", "all"] = "earliest"
+    ties: Ties = "earliest"
     min_observations: Count = Field(default=20, description="Non-zero observations that a trial needs.")
 
     @model_validator(mode="after")

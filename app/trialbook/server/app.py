@@ -6,7 +6,7 @@ from typing import Any
 from fastapi import FastAPI
 from prometheus_client import CollectorRegistry
 
-from trialbook.record.posts import TrialsPost
+from trialbook.schema.posts import TrialsPost
 from trialbook.server.api import admin, datasets, health, holdouts, log, problems, reports, searches, trials
 from trialbook.server.ledger import Ledger
 from trialbook.server.monitoring import Monitored

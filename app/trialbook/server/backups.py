@@ -9,7 +9,7 @@ from pydantic import TypeAdapter
 
 from trialbook import files
 from trialbook.errors import InvalidError, SetupError
-from trialbook.record.notes import Signer
+from trialbook.record.signed_notes import Signer
 from trialbook.server import folder as data_folder
 from trialbook.server import signing
 from trialbook.server.store import schema, snapshots

@@ -12,9 +12,10 @@ from trialbook import files
 from trialbook.errors import SetupError
 from trialbook.server import signing
 from trialbook.server.ledger import new_secret
-from trialbook.server.store import embedded, schema
+from trialbook.server.store import schema
 from trialbook.server.store.database import Database
 from trialbook.server.store.directory import Directory
+from trialbook.server.store.embedded import postgres
 
 POSTGRES = "postgres"
 logger = logging.getLogger(__name__)
@@ -42,11 +43,11 @@ def open_database(folder: Path, url: str | None) -> Iterator[Database]:
             for weakness in schema.weaknesses(database):
                 logger.warning(weakness)
         else:
-            if not embedded.exists(folder / POSTGRES):
+            if not postgres.exists(folder / POSTGRES):
                 signing.refuse_stranded(folder)
-            cluster = stack.enter_context(embedded.running(folder / POSTGRES))
+            cluster = stack.enter_context(postgres.running(folder / POSTGRES))
             with closing(Database(cluster.owner_url)) as owner:
-                schema.migrate(owner, embedded.SERVING_ROLE)
+                schema.migrate(owner, postgres.SERVING_ROLE)
             database = stack.enter_context(closing(Database(cluster.serving_url, cluster.data)))
         yield database
 
@@ -57,14 +58,14 @@ def reach_database(folder: Path, url: str | None) -> Iterator[Database]:
     with ExitStack() as stack:
         if not url:
             own = folder / POSTGRES
-            url = (embedded.serving(own) or stack.enter_context(embedded.running(own))).owner_url
+            url = (postgres.serving(own) or stack.enter_context(postgres.running(own))).owner_url
         yield stack.enter_context(closing(Database(url)))
 
 
 @contextmanager
 def existing_ledger(folder: Path, url: str | None) -> Iterator[Directory]:
     """For upkeep, which must never start a new ledger because of a mistyped path."""
-    if not (folder.is_dir() if url else embedded.exists(folder / POSTGRES)):
+    if not (folder.is_dir() if url else postgres.exists(folder / POSTGRES)):
         raise SetupError(f"There is no ledger in {folder}. Check --data-dir and TRIALBOOK_DATABASE_URL.")
     with reach_database(folder, url) as database:
         schema.require_current(database)

@@ -5,12 +5,12 @@ import threading
 from dataclasses import dataclass
 from typing import get_args
 
-from trialbook.analysis.runners import Runner, in_process
 from trialbook.errors import ForbiddenError, UnauthenticatedError
 from trialbook.record.history import find
-from trialbook.record.notes import Signer
-from trialbook.server.judgements import Judgements
+from trialbook.record.signed_notes import Signer
+from trialbook.runners import Runner, in_process
 from trialbook.server.project import Project
+from trialbook.server.report_cache import ReportCache
 from trialbook.server.store.database import Database
 from trialbook.server.store.directory import AccessKey, Directory, Role
 from trialbook.server.store.log import Log
@@ -26,7 +26,7 @@ class Ledger:
     def __init__(self, database: Database, signer: Signer, runner: Runner = in_process) -> None:
         self.database, self.signer = database, signer
         self.directory = Directory(database)
-        self.judgements = Judgements(runner)
+        self.reports = ReportCache(runner)
         self.projects: dict[str, Project] = {}
         self._lock = threading.Lock()
 

@@ -10,7 +10,7 @@ from trialbook.record import entries
 from trialbook.record.checkpoints import Checkpoint
 from trialbook.record.entries import Body, Entry
 from trialbook.record.history import History
-from trialbook.record.notes import Signer
+from trialbook.record.signed_notes import Signer
 from trialbook.server.drafts import Added, Draft, Plan, State
 from trialbook.server.store.database import Connection, transaction
 from trialbook.server.store.log import Log, Row

@@ -95,7 +95,7 @@ def running(
         data_folder.first_start(folder, Directory(database))
         ledger = Ledger(database, signer, runner)
         files.write(folder / files.ADDRESS, (url := _address(listener)) + "\n", durable=False)
-        with closing(ledger.judgements), _answering(ledger, listener) as stopped:
+        with closing(ledger.reports), _answering(ledger, listener) as stopped:
             yield Service(url, ledger, stopped)
 
 

@@ -10,7 +10,7 @@ from pathlib import Path
 from trialbook import files
 from trialbook.errors import InvalidError, SetupError
 from trialbook.record.checkpoints import handover_text
-from trialbook.record.notes import Signer, Verifier
+from trialbook.record.signed_notes import Signer, Verifier
 from trialbook.server.store.directory import Directory
 
 KEY = "signing.key"

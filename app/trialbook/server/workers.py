@@ -7,8 +7,8 @@ from contextlib import closing, contextmanager
 from functools import partial
 from typing import Any, TypeVar
 
-from trialbook.analysis.runners import Runner, ahead, in_process
 from trialbook.errors import SetupError, UnreachableError
+from trialbook.runners import Runner, ahead, in_process
 
 R = TypeVar("R")
 _AHEAD = 32

@@ -1,7 +1,12 @@
 """Statistics of a search: arrays in, frozen results out. Needs only NumPy and SciPy."""
 
-from trialbook.stats.calibration import Calibration, Decision, calibrate
-from trialbook.stats.doubts import Doubt
+from trialbook.ranking import Metric, Ties
+from trialbook.stats.bootstrap.calibration import Calibration, Decision, calibrate
+from trialbook.stats.bootstrap.doubts import Doubt
+from trialbook.stats.bootstrap.holdout import HoldoutTest, holdout_test
+from trialbook.stats.bootstrap.joint import JointTest, WinnersCurse, joint_test
+from trialbook.stats.bootstrap.participation import participation_ratio
+from trialbook.stats.bootstrap.resample import Geometry, RomanoWolf, romano_wolf
 from trialbook.stats.gaussian import (
     ReferenceCell,
     SpuriousIC,
@@ -11,17 +16,13 @@ from trialbook.stats.gaussian import (
     reference_table,
     spurious_ic,
 )
-from trialbook.stats.holdout import HoldoutTest, holdout_test
-from trialbook.stats.joint import JointTest, WinnersCurse, joint_test
-from trialbook.stats.metrics import measure
 from trialbook.stats.moments import Moments, describe
 from trialbook.stats.multiplicity import benjamini_hochberg, benjamini_yekutieli, bonferroni, holm, sidak, student_p
-from trialbook.stats.overfitting import Overfitting, cscv, pbo
+from trialbook.stats.overfitting.cscv import Overfitting, cscv, pbo
 from trialbook.stats.panel import ArrayPanel, Panel, Window, as_panel
-from trialbook.stats.participation import participation_ratio
-from trialbook.stats.procedure import ProcedureTest, procedure_test
-from trialbook.stats.resample import Geometry, RomanoWolf, romano_wolf
-from trialbook.stats.rules import AdjustedFilter, Bound, Metric, Outcome, Step, Ties, apply_step
+from trialbook.stats.selection.metrics import measure
+from trialbook.stats.selection.procedure import ProcedureTest, procedure_test
+from trialbook.stats.selection.rules import AdjustedFilter, Bound, Outcome, Step, apply_step
 from trialbook.stats.sharpe import (
     Haircut,
     deflated_sharpe,

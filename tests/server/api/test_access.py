@@ -82,6 +82,6 @@ def test_no_route_edits_or_removes(api, method):
 
 
 def test_an_unexpected_exception_shows_no_text(api, monkeypatch):
-    monkeypatch.setattr("trialbook.analysis.listings.searches", lambda *_: {}["private words"])
+    monkeypatch.setattr("trialbook.analysis.report.listings.searches", lambda *_: {}["private words"])
     reply = api.get("/searches")
     assert (reply.status_code, reply.json()["code"], "private" in reply.text) == (500, "error", False)

@@ -10,7 +10,8 @@ import pytest
 
 from tests.ledgers import Api
 from tests.processes import Server
-from trialbook.record import arrow, limits
+from trialbook.record import limits
+from trialbook.schema import arrow
 
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="the cap on another process needs Linux")
 TRIALS, SEARCHES = "/searches/s/trials", "/searches"

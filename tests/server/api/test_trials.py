@@ -7,7 +7,7 @@ import pyarrow as pa
 import pytest
 
 from tests.ledgers import days, noise, trial
-from trialbook.record import arrow
+from trialbook.schema import arrow
 
 ROUTE = "/searches/s/trials"
 DATES = days(3)

@@ -17,7 +17,7 @@ import pytest
 
 import trialbook
 from trialbook.errors import SetupError
-from trialbook.server.store import embedded
+from trialbook.server.store.embedded import postgres
 
 linux_only = pytest.mark.skipif(sys.platform != "linux", reason="needs Linux")
 root_only = pytest.mark.skipif(os.geteuid() != 0 or sys.platform != "linux", reason="needs root on Linux")
@@ -30,7 +30,7 @@ import pathlib, signal, sys
 from trialbook.server.store import embedded
 for number in signal.SIGINT, signal.SIGTERM:
     signal.signal(number, lambda *_: print("signalled", flush=True))
-with embedded.running(pathlib.Path(sys.argv[1])) as cluster:
+with postgres.running(pathlib.Path(sys.argv[1])) as cluster:
     print(cluster.owner_url, flush=True)
     sys.stdin.read()
 """
@@ -85,13 +85,13 @@ def snapshot(folder):
 def folder(tmp_path_factory):
     """An initialised folder, with an awkward path that is too long for a socket, and one committed row."""
     folder = tmp_path_factory.mktemp("embedded") / ("it's a deep, déep folder " * 6) / "ledger"
-    with embedded.running(folder) as cluster:
+    with postgres.running(folder) as cluster:
         ask(cluster.owner_url, "CREATE TABLE kept AS SELECT 42 AS answer")
     return folder
 
 
 def test_data_outlives_a_clean_shutdown_that_waits_for_no_client(folder):
-    with embedded.running(folder) as cluster:
+    with postgres.running(folder) as cluster:
         assert ask(cluster.owner_url, "TABLE kept") == (42,)
         idle = psycopg.connect(cluster.serving_url)
     idle.close()
@@ -105,7 +105,7 @@ def test_database_and_roles(folder):
                   WHERE datname = current_database()"""
     role = """SELECT rolname, rolsuper OR rolcreatedb OR rolcreaterole OR rolreplication OR rolbypassrls
               FROM pg_roles WHERE rolname = current_user"""
-    with embedded.running(folder) as cluster:
+    with postgres.running(folder) as cluster:
         assert ask(cluster.serving_url, database) == ("trialbook", "UTF8", "C")
         assert ask(cluster.serving_url, role) == ("trialbook_api", False)
         assert ask(cluster.owner_url, "SHOW is_superuser") == ("on",)
@@ -115,11 +115,11 @@ def test_database_and_roles(folder):
 
 def test_configuration_cannot_weaken_durability_or_open_a_port(folder):
     required = {"fsync": "on", "synchronous_commit": "on", "full_page_writes": "on", "listen_addresses": ""}
-    with embedded.running(folder) as cluster:
+    with postgres.running(folder) as cluster:
         for name in required:
             value = "127.0.0.1" if name == "listen_addresses" else "off"
             ask(cluster.owner_url, f"ALTER SYSTEM SET {name} = '{value}'")
-    with embedded.running(folder) as cluster:
+    with postgres.running(folder) as cluster:
         assert {name: ask(cluster.owner_url, f"SHOW {name}")[0] for name in required} == required
 
 
@@ -127,20 +127,20 @@ def test_an_awkward_environment_is_ignored(folder, monkeypatch):
     monkeypatch.setenv("PGPORT", "1")
     monkeypatch.setenv("PGDATA", str(folder / "elsewhere"))
     monkeypatch.setattr(tempfile, "tempdir", str(folder.parent))
-    with embedded.running(folder) as cluster:
+    with postgres.running(folder) as cluster:
         assert ask(cluster.owner_url, "TABLE kept") == (42,)
 
 
 def test_failed_statements_and_rows_stay_out_of_the_log(folder):
-    with embedded.running(folder) as cluster, pytest.raises(psycopg.errors.CheckViolation):
+    with postgres.running(folder) as cluster, pytest.raises(psycopg.errors.CheckViolation):
         ask(cluster.owner_url, "CREATE TABLE t (x text CHECK (x = '')); INSERT INTO t VALUES ('sealed')")
     assert "sealed" not in (folder / "postgres.log").read_text()
 
 
 def test_a_second_start_is_refused(folder):
-    with embedded.running(folder) as cluster:
+    with postgres.running(folder) as cluster:
         pid = cluster.pid
-        with pytest.raises(SetupError, match=r"already running.*Stop it"), embedded.running(folder):
+        with pytest.raises(SetupError, match=r"already running.*Stop it"), postgres.running(folder):
             pass
         assert ask(cluster.owner_url, "TABLE kept") == (42,)
         assert cluster.pid == pid
@@ -150,14 +150,14 @@ def test_another_major_version_is_refused_untouched(tmp_path):
     (tmp_path / "data").mkdir()
     (tmp_path / "data" / "PG_VERSION").write_text("16\n")
     before = snapshot(tmp_path)
-    with pytest.raises(SetupError, match=r"PostgreSQL 16.*pg_upgrade"), embedded.running(tmp_path):
+    with pytest.raises(SetupError, match=r"PostgreSQL 16.*pg_upgrade"), postgres.running(tmp_path):
         pass
     assert snapshot(tmp_path) == before
 
 
 def test_a_file_in_place_of_the_folder_is_refused(tmp_path):
     (tmp_path / "file").touch()
-    with pytest.raises(SetupError, match="choose another data folder"), embedded.running(tmp_path / "file"):
+    with pytest.raises(SetupError, match="choose another data folder"), postgres.running(tmp_path / "file"):
         pass
 
 
@@ -165,7 +165,7 @@ def test_a_failed_start_quotes_the_log(folder):
     settings = folder / "data" / "postgresql.auto.conf"
     settings.write_text("no_such_setting = 1\n")
     try:
-        with pytest.raises(SetupError, match='parameter "no_such_setting"'), embedded.running(folder):
+        with pytest.raises(SetupError, match='parameter "no_such_setting"'), postgres.running(folder):
             pass
     finally:
         settings.write_text("")
@@ -174,7 +174,7 @@ def test_a_failed_start_quotes_the_log(folder):
 def test_a_kill_during_initialisation_leaves_nothing_broken(tmp_path):
     with parent_process(tmp_path):
         wait_until((tmp_path / "data.draft" / "global" / "pg_control").exists)
-    with embedded.running(tmp_path) as cluster:
+    with postgres.running(tmp_path) as cluster:
         assert ask(cluster.serving_url, "SELECT 1") == (1,)
     assert not (tmp_path / "data.draft").exists()
 
@@ -190,24 +190,24 @@ def test_the_server_stops_when_its_parent_is_killed(folder):
 def test_a_start_straight_after_a_kill_comes_up(folder):
     with parent_process(folder) as parent:
         ask(parent.stdout.readline().strip(), "CREATE TABLE before_kill AS SELECT 1")
-    with embedded.running(folder) as cluster:
+    with postgres.running(folder) as cluster:
         assert ask(cluster.owner_url, "TABLE before_kill") == (1,)
 
 
 def test_a_pid_file_that_names_a_reused_id_is_discarded(folder):
-    with embedded.running(folder) as cluster:
+    with postgres.running(folder) as cluster:
         _, rest = (cluster.data / "postmaster.pid").read_text().split("\n", 1)
     owner = cluster.data.stat()
     with subprocess.Popen(["cat"], stdin=subprocess.PIPE, user=owner.st_uid) as bystander:
         (cluster.data / "postmaster.pid").write_text(f"{bystander.pid}\n{rest}")
-        with embedded.running(folder) as cluster:
+        with postgres.running(folder) as cluster:
             assert ask(cluster.owner_url, "TABLE kept") == (42,)
         assert bystander.poll() is None
 
 
 def test_an_empty_pid_file_is_discarded(folder):
     (folder / "data" / "postmaster.pid").touch()
-    with embedded.running(folder) as cluster:
+    with postgres.running(folder) as cluster:
         assert ask(cluster.owner_url, "TABLE kept") == (42,)
 
 
@@ -215,7 +215,7 @@ def test_an_empty_pid_file_is_discarded(folder):
 def test_a_killed_postmaster_is_restarted_despite_a_busy_backend(folder):
     spin = "SET statement_timeout = '40s'; DO $$ BEGIN LOOP END LOOP; END $$"
     spinning = "SELECT count(*) FROM pg_stat_activity WHERE state = 'active' AND query LIKE 'SET %'"
-    with ThreadPoolExecutor() as pool, embedded.running(folder) as cluster:
+    with ThreadPoolExecutor() as pool, postgres.running(folder) as cluster:
         url, killed = cluster.owner_url, cluster.pid
         ask(url, "CREATE TABLE before_crash AS SELECT 1")
         busy = pool.submit(ask, url, spin)
@@ -229,7 +229,7 @@ def test_a_killed_postmaster_is_restarted_despite_a_busy_backend(folder):
 
 @linux_only
 def test_a_killed_guard_leaves_no_unguarded_server(folder):
-    with embedded.running(folder) as cluster:
+    with postgres.running(folder) as cluster:
         first = cluster.pid
         os.kill(int(process_field(first, "PPid")), signal.SIGKILL)
         wait_until(lambda: cluster.pid not in (None, first))
@@ -260,7 +260,7 @@ def acting_as(name):
 @root_only
 @pytest.mark.parametrize("user", ["nobody", "daemon"])
 def test_no_other_user_can_connect(folder, user):
-    with embedded.running(folder) as cluster, socket.socket(socket.AF_UNIX) as client:
+    with postgres.running(folder) as cluster, socket.socket(socket.AF_UNIX) as client:
         with acting_as(user), pytest.raises(PermissionError):
             client.connect(str(cluster.sockets / ".s.PGSQL.5432"))
         client.connect(str(cluster.sockets / ".s.PGSQL.5432"))
@@ -270,7 +270,7 @@ def test_no_other_user_can_connect(folder, user):
 def home():
     """A 0700 home, with a space in its path, that holds the code and the binaries."""
     with tempfile.TemporaryDirectory(prefix="a home ", dir="/tmp") as name:
-        package = embedded._binaries().parents[1]
+        package = postgres._binaries().parents[1]
         skipped = shutil.ignore_patterns("pginstall", "include", "*.a", "__pycache__")
         for source in (
             package,
@@ -308,7 +308,7 @@ def test_root_that_cannot_change_user_is_told_what_to_do(tmp_path):
 
 @root_only
 def test_root_takes_up_data_that_it_has_copied(folder, tmp_path):
-    with embedded.running(shutil.copytree(folder, tmp_path / "copy")) as cluster:
+    with postgres.running(shutil.copytree(folder, tmp_path / "copy")) as cluster:
         assert ask(cluster.owner_url, "TABLE kept") == (42,)
 
 

@@ -9,7 +9,7 @@ from alembic.runtime.migration import MigrationContext
 from tests.ledgers import Api, noise, trial
 from trialbook.record import canonical
 from trialbook.record.checkpoints import Checkpoint
-from trialbook.record.notes import Verifier
+from trialbook.record.signed_notes import Verifier
 from trialbook.record.tree import check_consistency, check_inclusion, leaf_hash
 from trialbook.server.store import tables
 from trialbook.server.store.database import Database

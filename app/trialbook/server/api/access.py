@@ -11,11 +11,12 @@ from fastapi.routing import APIRoute
 from fastapi.security import HTTPBearer
 from pydantic_core import from_json
 
-from trialbook.analysis.models import Recorded
 from trialbook.errors import InvalidError, TooLargeError, VerificationError
-from trialbook.record import headers, limits
+from trialbook.record import limits
 from trialbook.record.history import History
-from trialbook.record.notes import encode
+from trialbook.record.signed_notes import encode
+from trialbook.schema import headers
+from trialbook.schema.replies import Recorded
 from trialbook.server.drafts import Plan, State
 from trialbook.server.ledger import Caller, Ledger
 from trialbook.server.project import Project, Written

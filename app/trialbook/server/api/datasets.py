@@ -5,12 +5,13 @@ from typing import Annotated
 
 from fastapi import APIRouter, Body, Response
 
-from trialbook.analysis import listings
-from trialbook.analysis.models import DatasetInfo, Recorded, RevisionInfo
+from trialbook.analysis.report import listings
 from trialbook.record.entries import Revision
 from trialbook.record.fields import Name
 from trialbook.record.history import find
-from trialbook.record.posts import DatasetPost, LinkPost, RevisionPost
+from trialbook.schema.listings import DatasetInfo, RevisionInfo
+from trialbook.schema.posts import DatasetPost, LinkPost, RevisionPost
+from trialbook.schema.replies import Recorded
 from trialbook.server.api.access import Guarded, Reader, Researcher, creates, recorded
 from trialbook.server.writes import datasets
 

@@ -6,13 +6,14 @@ from typing import Annotated, Any
 from fastapi import APIRouter, Body, Request, Response
 from fastapi.concurrency import run_in_threadpool
 
-from trialbook.analysis import confirmation, exposures
-from trialbook.analysis.models import Confirmation, Exposure, HoldoutStatus, Recorded
+from trialbook.analysis.holdouts import confirmation, exposures
 from trialbook.errors import ForbiddenError, NotFoundError
 from trialbook.record import entries, limits
 from trialbook.record.history import find
-from trialbook.record.posts import ExposurePost, OutcomePost, SealPost
 from trialbook.record.series import checked
+from trialbook.schema.holdouts import Confirmation, Exposure, HoldoutStatus
+from trialbook.schema.posts import ExposurePost, OutcomePost, SealPost
+from trialbook.schema.replies import Recorded
 from trialbook.server.api.access import Guarded, Reader, Researcher, Steward, creates, read_body, recorded
 from trialbook.server.writes import holdouts
 

@@ -5,14 +5,15 @@ from typing import Annotated
 from fastapi import APIRouter, Query
 from fastapi.responses import PlainTextResponse, StreamingResponse
 
-from trialbook.analysis import listings
-from trialbook.analysis.models import ConsistencyProof, InclusionProof, LogEntry, Page
+from trialbook.analysis.report import listings
 from trialbook.audit import bundle
 from trialbook.errors import InvalidError
 from trialbook.record.checkpoints import Checkpoint
+from trialbook.schema.log import ConsistencyProof, InclusionProof, LogEntry
+from trialbook.schema.replies import Page
 from trialbook.server.api.access import At, Guarded, Limit, Offset, Reader, Session
 from trialbook.server.api.holdouts import BINARY
-from trialbook.server.judgements import search_at
+from trialbook.server.report_cache import search_at
 
 router = APIRouter(route_class=Guarded, tags=["log"])
 Size = Annotated[int | None, Query(ge=0, description="By default the log's size.")]

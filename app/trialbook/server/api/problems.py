@@ -12,7 +12,7 @@ from starlette.exceptions import HTTPException
 from starlette.requests import ClientDisconnect
 
 from trialbook.errors import InvalidError, TrialbookError
-from trialbook.record.posts import blame, explain
+from trialbook.schema.posts import blame, explain
 
 MEDIA_TYPE = "application/problem+json"
 _HEADERS = {401: {"WWW-Authenticate": "Bearer"}, 503: {"Retry-After": "1"}}

@@ -9,16 +9,17 @@ from fastapi import APIRouter, Header, Query, Request, Response
 from fastapi.concurrency import run_in_threadpool
 from pydantic import BeforeValidator
 
-from trialbook.analysis import listings, selections
-from trialbook.analysis.models import Extra, Page, Progress, Report, Selection, TrialRow
-from trialbook.analysis.report import report_of
-from trialbook.analysis.table import Column, Table
+from trialbook.analysis.report import listings, selections
+from trialbook.analysis.report.assembly import report_of
+from trialbook.analysis.report.table import Column, Table
 from trialbook.record import entries
 from trialbook.record.entries import Manual, Status
-from trialbook.record.posts import SelectionPost
+from trialbook.schema.posts import SelectionPost
+from trialbook.schema.replies import Page, Progress
+from trialbook.schema.reports import Extra, Report, Selection, TrialRow
 from trialbook.server.api.access import At, Guarded, IdempotencyKey, Limit, Offset, Reader, Researcher, Session, creates
 from trialbook.server.drafts import State
-from trialbook.server.judgements import Job
+from trialbook.server.report_cache import Job
 from trialbook.server.writes.selections import Choosing
 
 router = APIRouter(route_class=Guarded, tags=["reports"])
@@ -32,7 +33,7 @@ _PENDING: dict[int | str, dict[str, Any]] = {202: {"model": Progress, "descripti
 
 
 async def _start(session: Session, name: str, at: int, include: list[Extra], manual: Manual | None = None) -> Job:
-    judgements = session.caller.ledger.judgements
+    judgements = session.caller.ledger.reports
     return await run_in_threadpool(judgements.start, session.project, session.state, name, at, include, manual)
 
 

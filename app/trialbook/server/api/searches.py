@@ -5,11 +5,12 @@ from typing import Annotated
 
 from fastapi import APIRouter, Body, Response
 
-from trialbook.analysis import listings
-from trialbook.analysis.models import Page, Recorded, SearchDetail, SearchInfo
-from trialbook.record.posts import AmendmentPost, NotePost, RetractionPost, SearchPost
+from trialbook.analysis.report import listings
+from trialbook.schema.listings import SearchDetail, SearchInfo
+from trialbook.schema.posts import AmendmentPost, NotePost, RetractionPost, SearchPost
+from trialbook.schema.replies import Page, Recorded
 from trialbook.server.api.access import At, Guarded, Limit, Offset, Reader, Researcher, creates, recorded
-from trialbook.server.judgements import search_at
+from trialbook.server.report_cache import search_at
 from trialbook.server.writes import searches
 
 router = APIRouter(prefix="/searches", route_class=Guarded, tags=["searches"])

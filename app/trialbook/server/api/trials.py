@@ -6,12 +6,13 @@ from fastapi import APIRouter, Query, Request, Response
 from fastapi.concurrency import run_in_threadpool
 from pydantic import ValidationError
 
-from trialbook.analysis import exposures
-from trialbook.analysis.listings import trial_series
-from trialbook.analysis.models import RecordedTrials, TrialSeries
-from trialbook.record import arrow, limits
+from trialbook.analysis.holdouts import exposures
+from trialbook.analysis.report.listings import trial_series
+from trialbook.record import limits
 from trialbook.record.history import upto
-from trialbook.record.posts import Posted, TrialsPost
+from trialbook.schema import arrow
+from trialbook.schema.listings import RecordedTrials, TrialSeries
+from trialbook.schema.posts import Posted, TrialsPost
 from trialbook.server.api.access import Guarded, Reader, Researcher, Session, creates, parse_json, read_body
 from trialbook.server.api.problems import invalid
 from trialbook.server.writes.trials import Recording

@@ -5,12 +5,12 @@ from itertools import chain
 
 from fastapi import APIRouter, Response
 
-from trialbook.analysis import listings
-from trialbook.analysis.inference import attempt
-from trialbook.analysis.models import Exposure, HoldoutStatus
+from trialbook.analysis.method.inference import attempt
+from trialbook.analysis.report import listings
 from trialbook.record import stamps
 from trialbook.record.entries import Body, Entry
 from trialbook.record.history import History, find, upto
+from trialbook.schema.holdouts import Exposure, HoldoutStatus
 from trialbook.server.api.access import Offset
 from trialbook.server.web.charts.timeline import Lane, coverage
 from trialbook.server.web.visits import Paged, Visitor

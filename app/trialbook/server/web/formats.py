@@ -5,8 +5,8 @@ from typing import Any, Literal
 
 import numpy as np
 
-from trialbook.analysis.headlines import number
-from trialbook.analysis.table import Table
+from trialbook.analysis.report.table import Table
+from trialbook.schema.headlines import number
 
 LABELS = {
     "annual_sharpe": "Annual Sharpe",

@@ -4,7 +4,7 @@ from dataclasses import replace
 
 from fastapi import APIRouter, Response
 
-from trialbook.analysis import listings
+from trialbook.analysis.report import listings
 from trialbook.errors import NotFoundError
 from trialbook.server.api.access import At, Offset
 from trialbook.server.api.log import prove_inclusion

@@ -5,11 +5,12 @@ from dataclasses import dataclass
 
 from fastapi import APIRouter, Response
 
-from trialbook.analysis import listings
-from trialbook.analysis.models import Report, SearchInfo
-from trialbook.analysis.report import report_of
+from trialbook.analysis.report import listings
+from trialbook.analysis.report.assembly import report_of
+from trialbook.schema.listings import SearchInfo
+from trialbook.schema.reports import Report
 from trialbook.server.api.access import At, Offset
-from trialbook.server.judgements import Job
+from trialbook.server.report_cache import Job
 from trialbook.server.web import formats
 from trialbook.server.web.visits import Paged, Visit, Visitor, finished
 

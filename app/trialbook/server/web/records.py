@@ -4,12 +4,12 @@ from bisect import bisect_left
 
 from fastapi import APIRouter, Response
 
-from trialbook.analysis import listings, selections
-from trialbook.analysis.inference import attempt
-from trialbook.analysis.models import Selection
+from trialbook.analysis.method.inference import attempt
+from trialbook.analysis.report import listings, selections
 from trialbook.errors import NotFoundError
 from trialbook.record import entries
 from trialbook.record.history import upto
+from trialbook.schema.reports import Selection
 from trialbook.server.api.access import At
 from trialbook.server.api.log import export_bundle
 from trialbook.server.web import formats

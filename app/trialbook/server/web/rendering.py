@@ -12,7 +12,7 @@ from fastapi.responses import HTMLResponse
 from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
 
-from trialbook.analysis.wording import plural
+from trialbook.schema.wording import plural
 from trialbook.server.web import formats
 
 STATIC = Path(__file__).with_name("static")

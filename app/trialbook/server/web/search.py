@@ -10,13 +10,14 @@ from fastapi import APIRouter, Depends, Response
 from fastapi.concurrency import run_in_threadpool
 from fastapi.responses import HTMLResponse
 
-from trialbook.analysis import listings
-from trialbook.analysis.headlines import headlines
-from trialbook.analysis.models import Exposure, Report, TestedTrial
-from trialbook.analysis.report import report_of
-from trialbook.analysis.table import Column, Table
+from trialbook.analysis.report import listings
+from trialbook.analysis.report.assembly import report_of
+from trialbook.analysis.report.table import Column, Table
 from trialbook.record.entries import Status
 from trialbook.record.history import upto
+from trialbook.schema.headlines import headlines
+from trialbook.schema.holdouts import Exposure, TestedTrial
+from trialbook.schema.reports import Report
 from trialbook.server.api.access import At, Guarded, Offset, Reader, Session
 from trialbook.server.api.reports import Include
 from trialbook.server.web import formats
@@ -108,7 +109,7 @@ def _file(session: Session, table: Table, at: int) -> Response:
 @api.get("/searches/{name}/report.html", response_class=HTMLResponse)
 async def read_report_file(session: Reader, name: str, include: Include, position: At = None) -> Response:
     """The search's page as one self-contained, printable file, with its position and that position's checkpoint."""
-    at, judgements = session.state.position(position), session.caller.ledger.judgements
+    at, judgements = session.state.position(position), session.caller.ledger.reports
     job = await run_in_threadpool(judgements.start, session.project, session.state, name, at, include)
     # Shielded because other requests share the job.
     table = await asyncio.shield(asyncio.wrap_future(job.future))

@@ -9,7 +9,7 @@ from fastapi.responses import FileResponse
 from starlette.exceptions import HTTPException
 
 from trialbook.errors import NotFoundError
-from trialbook.server.web import datasets, entrance, log, overview, records, search
+from trialbook.server.web import datasets, log, overview, records, search, sign_in
 from trialbook.server.web.rendering import PAGE_POLICY, STATIC, error_page, render
 from trialbook.server.web.visits import Paged
 
@@ -35,7 +35,7 @@ def install(app: FastAPI) -> None:
     app.include_router(search.api, prefix="/v1/projects/{project}")
     for module in (overview, search, records, datasets, log):
         app.include_router(module.router, prefix="/projects/{project}", include_in_schema=False)
-    for outer in (entrance.router, router):
+    for outer in (sign_in.router, router):
         app.include_router(outer, include_in_schema=False)
     as_problem: Any = app.exception_handlers[HTTPException]
 

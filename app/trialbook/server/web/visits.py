@@ -16,12 +16,12 @@ from fastapi.responses import RedirectResponse
 from fastapi.routing import APIRoute
 from starlette.background import BackgroundTask
 
-from trialbook.analysis.models import Extra
 from trialbook.errors import TrialbookError, UnauthenticatedError
+from trialbook.schema.reports import Extra
 from trialbook.server.api.access import Session
 from trialbook.server.api.problems import invalid
-from trialbook.server.judgements import Job
 from trialbook.server.ledger import Caller, Ledger
+from trialbook.server.report_cache import Job
 from trialbook.server.web.charts.canvas import warm_up
 from trialbook.server.web.rendering import error_page, path, render
 
@@ -63,7 +63,7 @@ class Visit(Session):
         return f"{self.request.scope['raw_path'].decode()}{path(**{**self.request.query_params, **changes})}"
 
     def judge(self, search: str, position: int, include: Collection[Extra] = ()) -> Job:
-        return self.caller.ledger.judgements.start(self.project, self.state, search, position, include)
+        return self.caller.ledger.reports.start(self.project, self.state, search, position, include)
 
     def page(self, template: str, pending_at: int | None = None, **context: Any) -> Response:
         """A page with work pending reloads, pinned to its position so that new trials do not restart the work."""

@@ -3,7 +3,7 @@
 from trialbook.errors import InvalidError
 from trialbook.record.entries import Body, Dataset, Entry, Link, Revision, RevisionFacts
 from trialbook.record.history import History, find, unknown
-from trialbook.record.posts import DatasetPost, LinkPost, Naming, RevisionPost
+from trialbook.schema.posts import DatasetPost, LinkPost, Naming, RevisionPost
 from trialbook.server.drafts import Plan
 
 

@@ -3,12 +3,12 @@
 from collections import ChainMap
 from hashlib import sha256
 
-from trialbook.analysis.looks import Look
+from trialbook.analysis.holdouts.looks import Look
 from trialbook.errors import ConflictError, ForbiddenError, InvalidError
 from trialbook.record.entries import Deposit, Entry, Exposure, Holdout, Outcome, Pick, Selection
 from trialbook.record.history import History, find
-from trialbook.record.posts import ExposurePost, OutcomePost, SealPost, blame, observe
 from trialbook.record.series import Blob, Blobs, Calendar, Observations, Staged
+from trialbook.schema.posts import ExposurePost, OutcomePost, SealPost, blame, observe
 from trialbook.server.drafts import Plan
 from trialbook.server.writes.datasets import name_dataset
 from trialbook.server.writes.searches import once

@@ -8,7 +8,8 @@ from pydantic import ValidationError
 from trialbook.errors import ConflictError, InvalidError
 from trialbook.record.entries import Amendment, Body, Entry, Note, Retraction, Search
 from trialbook.record.history import History, SearchLog, find, unknown
-from trialbook.record.posts import (
+from trialbook.record.protocol import Benchmark, Protocol
+from trialbook.schema.posts import (
     AmendmentPost,
     NotePost,
     RetractionPost,
@@ -18,7 +19,6 @@ from trialbook.record.posts import (
     explain,
     observe,
 )
-from trialbook.record.protocol import Benchmark, Protocol
 from trialbook.server.drafts import Plan
 from trialbook.server.writes.datasets import name_dataset, revision_id
 

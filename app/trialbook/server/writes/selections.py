@@ -2,11 +2,11 @@
 
 from dataclasses import dataclass
 
-from trialbook.analysis import family
+from trialbook.analysis.family import members
 from trialbook.errors import ConflictError
 from trialbook.record.entries import Selection
 from trialbook.record.history import History, find
-from trialbook.record.posts import SelectionPost
+from trialbook.schema.posts import SelectionPost
 from trialbook.server.drafts import Plan
 
 
@@ -28,9 +28,9 @@ class Choosing:
             self.id = earlier.position
         elif expected:
             same = (it for it in log.selections if it.body.manual == self.post.manual and it.body.at >= expected)
-            first = next((it for it in same if family.changed(history, log, it.body.at) <= expected), None)
+            first = next((it for it in same if members.changed(history, log, it.body.at) <= expected), None)
             self.id = first.position if first else 0
-            if not first and (changed := family.changed(history, log, history.size)) > expected:
+            if not first and (changed := members.changed(history, log, history.size)) > expected:
                 raise ConflictError(
                     f"The family changed at position {changed}, after {expected}. Read the report again.",
                     "expect_position",

@@ -10,9 +10,9 @@ from trialbook.record import stamps
 from trialbook.record.entries import Trial
 from trialbook.record.fields import identity
 from trialbook.record.history import History, SearchLog, find, unknown
-from trialbook.record.posts import Posted, blame
 from trialbook.record.protocol import Protocol
 from trialbook.record.series import Blobs, Observations, Series, Staged, as_values
+from trialbook.schema.posts import Posted, blame
 from trialbook.server.drafts import Plan
 from trialbook.server.writes.datasets import revision_id
 

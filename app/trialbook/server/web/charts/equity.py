@@ -4,14 +4,14 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from trialbook.analysis.evidence import Group
-from trialbook.analysis.inference import Inference
-from trialbook.analysis.looks import Look
-from trialbook.analysis.models import HoldoutStatus
-from trialbook.analysis.panel import Excess, Row, load_row, load_tile
+from trialbook.analysis.holdouts.looks import Look
+from trialbook.analysis.method.inference import Inference
+from trialbook.analysis.series.evidence import Group
+from trialbook.analysis.series.panel import Excess, Row, load_row, load_tile
 from trialbook.errors import UnavailableError
 from trialbook.record import stamps
 from trialbook.record.series import Floats, Times
+from trialbook.schema.holdouts import HoldoutStatus
 from trialbook.server.web.charts import periods
 from trialbook.server.web.charts.canvas import FAMILY, MUTED, PALE, WINNER, Canvas, Chart, canvas, spaced
 from trialbook.stats.panel import Index, Mask

@@ -5,11 +5,11 @@ from collections.abc import Callable, Hashable, Sequence
 from functools import partial
 from weakref import WeakKeyDictionary
 
-from trialbook.analysis.inference import attempt
-from trialbook.analysis.models import HoldoutStatus
-from trialbook.analysis.results import Unavailable
-from trialbook.analysis.table import Table
+from trialbook.analysis.method.inference import attempt
+from trialbook.analysis.report.table import Table
 from trialbook.errors import UnavailableError
+from trialbook.schema.holdouts import HoldoutStatus
+from trialbook.schema.replies import Unavailable
 from trialbook.server.web.charts import equity, grid, luck, overfitting
 from trialbook.server.web.charts.canvas import Chart
 

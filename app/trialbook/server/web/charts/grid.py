@@ -6,8 +6,8 @@ from typing import Any
 
 import numpy as np
 
-from trialbook.analysis.panel import Excess
-from trialbook.analysis.table import Table
+from trialbook.analysis.report.table import Table
+from trialbook.analysis.series.panel import Excess
 from trialbook.errors import UnavailableError
 from trialbook.record.fields import identity
 from trialbook.record.series import Floats

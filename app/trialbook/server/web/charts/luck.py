@@ -5,18 +5,18 @@ from typing import Any
 import numpy as np
 
 from trialbook import stats
-from trialbook.analysis.headlines import number
-from trialbook.analysis.inference import Inference, need
-from trialbook.analysis.panel import Excess
-from trialbook.analysis.results import Unavailable
-from trialbook.analysis.table import Table
-from trialbook.analysis.wording import plural
+from trialbook.analysis.method.inference import Inference, need
+from trialbook.analysis.report.table import Table
+from trialbook.analysis.series.panel import Excess
 from trialbook.errors import UnavailableError
 from trialbook.record.series import Floats
+from trialbook.schema.headlines import number
+from trialbook.schema.replies import Unavailable
+from trialbook.schema.wording import plural
 from trialbook.server.web import formats
 from trialbook.server.web.charts.canvas import FAMILY, INK, MUTED, PALE, WINNER, Canvas, Chart, bins, canvas
+from trialbook.stats.bootstrap.selection_bias import NullMaximum
 from trialbook.stats.panel import Index
-from trialbook.stats.selection_bias import NullMaximum
 
 _STEPS = 400
 _OTHERS: dict[str, Any] = {"facecolor": PALE, "edgecolor": FAMILY, "hatch": "////"}

@@ -4,8 +4,8 @@ from typing import Any
 
 import numpy as np
 
-from trialbook.analysis.inference import need
-from trialbook.analysis.table import Table
+from trialbook.analysis.method.inference import need
+from trialbook.analysis.report.table import Table
 from trialbook.server.web.charts.canvas import FAMILY, INK, MUTED, PALE, WINNER, Chart, canvas
 from trialbook.server.web.formats import figure
 

@@ -7,9 +7,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from trialbook.analysis.models import HoldoutStatus
 from trialbook.record import stamps
 from trialbook.record.rules import Rule
+from trialbook.schema.holdouts import HoldoutStatus
 from trialbook.server.web.charts.canvas import MUTED, SEALED, Canvas
 
 HOLDOUT: dict[str, Any] = {"facecolor": "#fbf3d9", "edgecolor": "#dcc57e", "hatch": "///", "linewidth": 0}

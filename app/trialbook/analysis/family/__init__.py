@@ -1,0 +1,1 @@
+"""Which trials a winner is judged against, and whether the search could have responded to them."""

@@ -1,0 +1,1 @@
+"""Sealed dates: who has seen them, and what a look at them shows."""

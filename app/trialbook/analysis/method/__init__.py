@@ -1,0 +1,1 @@
+"""What decides a verdict: the rule, the tests, and the table of methods."""

@@ -1,0 +1,1 @@
+"""Requests and replies, shared by the client and the server."""

@@ -1,0 +1,153 @@
+"""Trials as Arrow IPC.
+
+With a `key` column there is one row for each trial, with the fields of the JSON form as columns.
+Without one, a date column runs down and every other column is a completed trial.
+"""
+
+import io
+import struct
+from collections.abc import Callable, Iterator, Sequence
+from functools import cache
+from itertools import accumulate
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+from pydantic import ValidationError
+from pydantic_core import from_json
+
+from trialbook.errors import InvalidError, TooLargeError
+from trialbook.record import limits
+from trialbook.record.series import Calendar, Floats, Observations
+from trialbook.schema.ipc import read_table
+from trialbook.schema.posts import Posted, Result, TrialFacts, blame, explain
+
+MEDIA_TYPE = "application/vnd.apache.arrow.stream"
+_AS_JSON = ("params", "summary", "span", "parents", "facts")
+_TIMES = pa.timestamp("us", "UTC")
+_Dates = Callable[[], Calendar | None]
+
+
+def encode(results: Sequence[Result]) -> bytes:
+    """A row's `dates` is null where it repeats the row above, and empty where it has none."""
+    columns = {
+        "key": _texts([facts.key for facts, _, _ in results]),
+        "facts": _texts([facts.model_dump_json(exclude_defaults=True) for facts, _, _ in results]),
+    }
+    if any(values is not None for _, values, _ in results):
+        calendars = [calendar for _, _, calendar in results]
+        dates = [
+            None if this is above else this.times if this else np.empty(0, np.int64)
+            for above, this in zip([None, *calendars], calendars, strict=False)
+        ]
+        columns["dates"] = _lists(dates, _TIMES)
+        columns["values"] = _lists([values for _, values, _ in results], pa.float64())
+    batch, sink = pa.RecordBatch.from_arrays(list(columns.values()), list(columns)), io.BytesIO()
+    with pa.ipc.new_stream(sink, batch.schema) as writer:
+        writer.write_batch(batch)
+    return sink.getvalue()
+
+
+def _offsets(rows: Sequence[Any]) -> Any:
+    """Arrays are built from buffers, since `pa.array` loads pandas."""
+    return pa.py_buffer(np.array([0, *accumulate(0 if row is None else len(row) for row in rows)], np.int64))
+
+
+def _texts(texts: Sequence[str]) -> Any:
+    rows = [text.encode() for text in texts]
+    return pa.Array.from_buffers(pa.large_string(), len(rows), [None, _offsets(rows), pa.py_buffer(b"".join(rows))])
+
+
+def _lists(rows: Sequence[Any], kind: Any) -> Any:
+    flat = np.concatenate([row for row in rows if row is not None] or [np.empty(0, np.int64)])
+    present = pa.py_buffer(np.packbits([row is not None for row in rows], bitorder="little"))
+    values = pa.Array.from_buffers(kind, len(flat), [None, pa.py_buffer(flat)])
+    return pa.Array.from_buffers(pa.large_list(kind), len(rows), [present, _offsets(rows)], children=[values])
+
+
+def decode(body: bytes | bytearray) -> list[Posted]:
+    try:
+        table = read_table(pa.py_buffer(body))
+        by_row = "key" in table.column_names
+        if (table.num_rows if by_row else table.num_columns) > limits.TRIALS_PER_REQUEST:
+            raise TooLargeError(f"A request takes at most {limits.TRIALS_PER_REQUEST:,} trials.", "trials")
+        rows = _by_row(table) if by_row else _by_column(table)
+        posted = [_posted(index, *row) for index, row in enumerate(rows)]
+    except InvalidError:
+        raise
+    # pyarrow raises the built-in ones for types and values that Python has no form of.
+    except (pa.ArrowException, OSError, OverflowError, KeyError, ValueError, struct.error):
+        raise InvalidError("The body is not an Arrow IPC table of trials, or a column has the wrong type.") from None
+    if not posted:
+        raise InvalidError("The table holds no trials.", "trials")
+    return posted
+
+
+def _by_row(table: Any) -> Iterator[tuple[dict[str, Any], Floats | None, _Dates]]:
+    names = [name for name in table.column_names if name not in ("dates", "values")]
+    dates = _lazily(())
+    columns = (_split(table, "values", pa.float64()), _split(table, "dates", _TIMES))
+    for facts, values, times in zip(table.select(names).to_pylist(), *columns, strict=True):
+        if times is not None:
+            dates = _lazily(times)
+        yield facts, values, dates
+
+
+def _by_column(table: Any) -> Iterator[tuple[dict[str, Any], Floats | None, _Dates]]:
+    temporal = [it.name for it in table.schema if pa.types.is_temporal(it.type) or it.name in ("date", "dates")]
+    if len(temporal) != 1:
+        raise InvalidError("The table needs a key column, or one date column beside the trials.", "dates")
+    dates = _lazily(_numbers(table[temporal[0]].combine_chunks(), _TIMES))
+    for name, column in zip(table.column_names, table.columns, strict=True):
+        if name != temporal[0]:
+            yield {"key": name}, _numbers(column.combine_chunks(), pa.float64()), dates
+
+
+def _split(table: Any, name: str, kind: Any) -> Iterator[Any]:
+    """Each row's list as an array, without a copy where it has the right type."""
+    if name not in table.column_names:
+        yield from [None] * table.num_rows
+        return
+    for chunk in table[name].chunks:
+        lists = chunk if isinstance(chunk, pa.ListArray | pa.LargeListArray) else chunk.cast(pa.large_list(kind))
+        flat, offsets = _numbers(lists.values, kind), lists.offsets.to_pylist()
+        for index, row in enumerate(lists):
+            yield flat[offsets[index] : offsets[index + 1]] if row.is_valid else None
+
+
+def _numbers(array: Any, kind: Any) -> Any:
+    """Floats, or microseconds. A null becomes NaN, or a time that no calendar accepts."""
+    target, dtype = (pa.timestamp("us"), np.int64) if kind == _TIMES else (kind, np.float64)
+    if kind == _TIMES and pa.types.is_integer(array.type):
+        raise InvalidError("Dates are Arrow dates, timestamps or ISO 8601 text, not integers.", "dates")
+    if array.type != kind or array.null_count or not len(array):
+        return array.cast(target).to_numpy(zero_copy_only=False).view(dtype)
+    return np.frombuffer(array.buffers()[1], dtype, len(array), 8 * array.offset)  # Far quicker than to_numpy.
+
+
+def _lazily(times: Any) -> _Dates:
+    """Dates are checked once, by the first trial that uses them, so that a fault names a trial."""
+    return cache(lambda: Calendar.of(times) if len(times) else None)
+
+
+def _posted(index: int, cells: dict[str, Any], values: Floats | None, calendar: _Dates) -> Posted:
+    key = str(cells["key"] or f"in row {index + 1}")
+    try:
+        fields = {name: _cell(name, it) for name, it in cells.items() if it is not None}
+        if not isinstance(together := fields.pop("facts", {}), dict):
+            raise InvalidError("It is an object of a trial's fields.", "facts")
+        facts = TrialFacts.model_validate(together | fields)
+        return Posted(facts, None if values is None else Observations.of(values, calendar()))
+    except ValidationError as error:
+        raise blame(explain(error.errors()[0]), key) from None
+    except InvalidError as error:
+        raise blame(error, key) from None
+
+
+def _cell(name: str, cell: Any) -> Any:
+    if name not in _AS_JSON or not isinstance(cell, str):
+        return cell
+    try:
+        return from_json(cell)
+    except ValueError as error:
+        raise InvalidError(f"It is not JSON: {error}.", name) from None

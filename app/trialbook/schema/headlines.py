@@ -1,0 +1,66 @@
+"""Each statistic in one line, for terminals, notebooks and pages alike."""
+
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+from trialbook.schema.replies import Unavailable
+from trialbook.schema.statistics import Statistics
+
+_LINES = {
+    "probabilistic_sharpe": ("Probabilistic Sharpe", "{probability}"),
+    "deflated_sharpe": ("Deflated Sharpe", "{probability} (published {published}, resampled {resampled})"),
+    "newey_west": ("Newey-West", "t = {t_statistic}, p = {p_value}, bandwidth {bandwidth}"),
+    "romano_wolf": ("Romano-Wolf", "p = {adjusted_p}; {rejected} pass of {resampled} resampled"),
+    "procedure": ("Procedure test", "p = {p_value}"),
+    "maximum": ("Single-step maximum", "p = {p_value}"),
+    "spa": ("Hansen's SPA", "p = {p_value}"),
+    "bonferroni": ("Bonferroni", "p = {adjusted_p}; {rejected} pass"),
+    "sidak": ("Sidak", "p = {adjusted_p}; {rejected} pass"),
+    "holm": ("Holm", "p = {adjusted_p}; {rejected} pass"),
+    "benjamini_hochberg": ("Benjamini-Hochberg (FDR)", "p = {adjusted_p}; {rejected} pass"),
+    "benjamini_yekutieli": ("Benjamini-Yekutieli (FDR)", "p = {adjusted_p}; {rejected} pass"),
+    "pbo": ("Probability of overfitting", "{probability} over {splits} splits of {blocks} blocks"),
+    "effective_trials": ("Effective trials", "{trials} (participation ratio {participation_ratio}, a heuristic)"),
+    "winners_curse": ("Net of selection", "{estimate}, with a confidence bound of {lower_bound}"),
+    "haircut": ("Haircut Sharpe", "{annual_sharpe}"),
+    "minimum_track_record": ("Minimum track record", "{years} years"),
+    "minimum_backtest_length": ("Minimum backtest length", "{years} years"),
+    "spurious_ic": ("IC expected by luck", "{exact} from {features} features"),
+    "gaussian_reference": ("Gaussian reference", "cutoff {cutoff}, expected maximum {expected_maximum}"),
+    "walk_forward": ("Walk-forward", "annual Sharpe {annual_sharpe}, p = {p_value}, over {folds} folds"),
+    "calibration": (
+        "Calibration",
+        "passes noise {null_rate}, locates {effect} errors {location_rate}; finds Sharpe {detectable_annual_sharpe}",
+    ),
+    "geometry": (
+        "Sample",
+        "{active_blocks} active blocks, each of {block_length} periods; {replicates} replicates, p >= {resolution}",
+    ),
+}
+
+
+@dataclass(frozen=True)
+class Headline:
+    """`value` is the reason if the statistic is unavailable."""
+
+    name: str
+    label: str
+    available: bool
+    value: str
+
+
+def number(value: float | None) -> str:
+    if value is None:
+        return "none"
+    return f"{value:,.0f}" if isinstance(value, int) or 1e3 <= abs(value) < 1e15 else f"{value:.3g}"
+
+
+def headlines(statistics: Statistics) -> Iterator[Headline]:
+    for name, (label, form) in _LINES.items():
+        statistic = getattr(statistics, name)
+        if isinstance(statistic, Unavailable):
+            yield Headline(name, label, False, statistic.reason)
+        else:
+            figures = {field: number(getattr(statistic, field)) for field in re.findall(r"{(\w+)}", form)}
+            yield Headline(name, label, True, form.format(**figures))

@@ -1,0 +1,137 @@
+"""A search's report, its trial table, and its recorded selections."""
+
+from typing import Any, Literal, TypeAlias
+
+from pydantic import Field
+
+from trialbook.record.entries import Manual, Pick, Status
+from trialbook.record.rules import Rule
+from trialbook.schema.holdouts import HoldoutStatus
+from trialbook.schema.replies import Finding, Reply, Verdict
+from trialbook.schema.statistics import Statistics
+
+Extra: TypeAlias = Literal["procedure", "calibration"]
+
+
+class TrialCounts(Reply):
+    counted: int = Field(description="recorded + not_run + unrecorded, over the whole family.")
+    recorded: int
+    in_search: int
+    resampled: int = 0
+    tested: int = Field(default=0, description="What the primary test counts: fewer after a screening stage.")
+    not_run: int
+    unrecorded: int
+    completed: int
+    failed: int
+    pruned: int
+    unfinished: int
+    retracted: int
+
+
+class TrialRow(Reply):
+    """One attempt. Its statistics are of the excess series in the primary test's window."""
+
+    id: int
+    search: str
+    key: str
+    attempt: int
+    status: Status
+    params: dict[str, Any]
+    revision: int | None
+    code_version: str | None
+    error: str | None
+    baseline: bool
+    backfilled: bool
+    retracted: bool
+    start: str | None
+    end: str | None
+    fate: str = Field(description="Selected, or why the rule passed it over.")
+    unavailable: str | None = Field(description="Why it has no statistics.")
+    score: float | None
+    observations: int | None
+    mean: float | None
+    sharpe: float | None = Field(description="Per period.")
+    annual_sharpe: float | None
+    ic: float | None
+    skewness: float | None
+    kurtosis: float | None
+    t_statistic: float | None
+    newey_west_t: float | None
+    probabilistic_sharpe: float | None
+    p_value: float | None = Field(description="Unadjusted: the larger of the Student and Newey-West p.")
+    adjusted_p: float | None = Field(description="Under the protocol's primary test.")
+    romano_wolf: float | None
+    bonferroni: float | None
+    sidak: float | None
+    holm: float | None
+    benjamini_hochberg: float | None
+    benjamini_yekutieli: float | None
+
+
+class Fallen(Reply):
+    reason: str
+    count: int
+    examples: list[str]
+
+
+class StageReport(Reply):
+    """A stage of the rule, or one fold of a walk-forward rule."""
+
+    start: str | None
+    end: str | None
+    metric: str
+    entrants: int
+    survivors: list[Pick]
+    values: list[float | None] = Field(description="Each survivor's metric.")
+    fell: list[Fallen]
+
+
+class FamilyReport(Reply):
+    closed: bool
+    searches: list[str]
+    datasets: list[str]
+
+
+class Context(Reply):
+    """For comparison only: neither figure decides anything."""
+
+    search_counted: int
+    search_bonferroni_p: float | None
+    project_counted: int
+    project_bonferroni_p: float | None
+
+
+class Report(Reply):
+    search: str
+    position: int
+    verdict: Verdict
+    summary: str = Field(description="The verdict in one sentence.")
+    in_sample_verdict: Verdict = Field(description="The verdict before any holdout.")
+    findings: list[Finding]
+    trials: TrialCounts
+    winner: TrialRow | None
+    statistics: Statistics
+    stages: list[StageReport]
+    family: FamilyReport
+    context: Context
+    holdouts: list[HoldoutStatus]
+    measure: str
+    direction: str
+    periods_per_year: float
+    test: str
+    alpha: float
+    rule: Rule
+    seed: int
+    method_version: int
+
+
+class Selection(Reply):
+    id: int
+    search: str
+    time: str
+    author: str
+    manual: Manual | None
+    selected: list[Pick]
+    report: Report = Field(description="As it was recorded.")
+    verdict: Verdict = Field(description="The recorded verdict, with what holdouts have said since.")
+    since: list[Finding] = Field(description="What has happened since that bears on it.")

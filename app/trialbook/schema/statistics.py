@@ -1,0 +1,197 @@
+"""The statistics of a report. Each names its method, or says why it is unavailable."""
+
+from typing import Literal
+
+from pydantic import Field
+
+from trialbook.schema.replies import Reply, Unavailable
+
+_NO_EDGE = "no trial's mean excess is in the tested direction"
+_BLOCK_T = "block-sum standard error, re-estimated in each replicate"
+
+
+class Statistic(Reply):
+    available: Literal[True] = True
+    method: str
+    version: int = 1
+
+
+class ProbabilisticSharpe(Statistic):
+    method: str = "Bailey and Lopez de Prado (2012), against zero; not a posterior probability"
+    probability: float
+    sharpe: float
+    observations: int
+    skewness: float
+    kurtosis: float
+
+
+class DeflatedSharpe(Statistic):
+    method: str = "Bailey and Lopez de Prado (2014); not a posterior probability"
+    probability: float = Field(description="The lower of published and resampled.")
+    published: float | None = Field(description="Null if only one of several trials has a Sharpe ratio.")
+    resampled: float
+    published_benchmark: float | None
+    resampled_benchmark: float
+    trials: int
+
+
+class NeweyWest(Statistic):
+    method: str = "Newey and West (1987), Bartlett weights"
+    t_statistic: float
+    p_value: float
+    bandwidth: int
+
+
+class Adjustment(Statistic):
+    null: str = _NO_EDGE
+    studentization: str = "the larger of the Student and Newey-West p"
+    controls: Literal["family-wise error rate", "false discovery rate"]
+    adjusted_p: float | None = Field(description="The winner's.")
+    rejected: int
+    trials: int
+
+
+class Resampled(Statistic):
+    null: str = _NO_EDGE
+    studentization: str = _BLOCK_T
+
+
+class RomanoWolf(Resampled):
+    method: str = "Romano and Wolf (2005) stepdown on a block bootstrap"
+    controls: str = "family-wise error rate"
+    adjusted_p: float | None = Field(description="The winner's.")
+    statistic: float | None
+    cutoff: float | None
+    rejected: int
+    resampled: int
+    counted_outside: int
+    replicates: int
+    block_length: int
+    seed: int
+
+
+class GlobalTest(Resampled):
+    p_value: float
+
+
+class Geometry(Statistic):
+    method: str = "non-overlapping blocks"
+    observations: int | None
+    active_blocks: int | None
+    blocks: int
+    block_length: int
+    replicates: int
+    resolution: float
+
+
+class Logits(Reply):
+    """A histogram: `counts[i]` splits lie between `edges[i]` and `edges[i + 1]`."""
+
+    median: float
+    edges: list[float]
+    counts: list[int]
+
+
+class Overfitting(Statistic):
+    method: str = "combinatorially symmetric cross-validation; a diagnostic, not a test"
+    probability: float
+    logits: Logits
+    degradation: float | None
+    probability_of_loss: float
+    trials: int
+    blocks: int
+    block_length: int
+    block_days: float | None
+    splits: int = Field(description="They overlap, and are not independent histories.")
+    ties: str
+    sensitivity: dict[str, float] = Field(description="The probability at other block counts.")
+
+
+class EffectiveTrials(Statistic):
+    method: str = "the count of independent trials with the resampled cutoff"
+    trials: float
+    participation_ratio: float = Field(description="A heuristic, never used in a decision.")
+
+
+class WinnersCurse(Statistic):
+    method: str = "simultaneous confidence bound, and the effect expected to win with this result"
+    unit: Literal["annual_sharpe", "ic"]
+    confidence: float
+    lower_bound: float
+    estimate: float
+
+
+class Haircut(Statistic):
+    method: str = "Harvey and Liu (2015), from Holm's adjusted p"
+    annual_sharpe: float
+    fraction: float
+
+
+class Duration(Statistic):
+    observations: float
+    years: float
+
+
+class SpuriousIC(Statistic):
+    method: str = "expected maximum of independent N(0, 1 / observations)"
+    exact: float
+    asymptotic: float
+    gumbel: float | None
+    at_winners_error: float | None = Field(description="The same maximum at the winner's standard error.")
+    features: int
+    observations: int
+
+
+class GaussianReference(Statistic):
+    method: str = "the maximum of independent standard normals"
+    cutoff: float
+    expected_maximum: float
+    naive_error_rate: float = Field(description="The chance that some trial of pure noise passes alone.")
+
+
+class WalkForward(Statistic):
+    method: str = "each fold's pick on the dates up to the next, joined"
+    folds: int
+    observations: int
+    mean: float
+    annual_sharpe: float
+    p_value: float
+
+
+class Calibration(Statistic):
+    method: str = "this family's centred series, redrawn in blocks"
+    test: str
+    null_rate: float
+    detection_rate: float
+    location_rate: float
+    effect: float = Field(description="The planted effect, in standard errors.")
+    detectable_effect: float | None = Field(description="The smallest that is located 80% of the time.")
+    detectable_annual_sharpe: float | None
+    repetitions: int
+    trials: int
+
+
+class Statistics(Reply):
+    probabilistic_sharpe: ProbabilisticSharpe | Unavailable
+    deflated_sharpe: DeflatedSharpe | Unavailable
+    newey_west: NeweyWest | Unavailable
+    bonferroni: Adjustment | Unavailable
+    sidak: Adjustment | Unavailable
+    holm: Adjustment | Unavailable
+    benjamini_hochberg: Adjustment | Unavailable
+    benjamini_yekutieli: Adjustment | Unavailable
+    romano_wolf: RomanoWolf | Unavailable
+    maximum: GlobalTest | Unavailable
+    spa: GlobalTest | Unavailable
+    procedure: GlobalTest | Unavailable
+    geometry: Geometry | Unavailable
+    pbo: Overfitting | Unavailable
+    effective_trials: EffectiveTrials | Unavailable
+    winners_curse: WinnersCurse | Unavailable
+    haircut: Haircut | Unavailable
+    minimum_track_record: Duration | Unavailable
+    minimum_backtest_length: Duration | Unavailable
+    spurious_ic: SpuriousIC | Unavailable
+    gaussian_reference: GaussianReference | Unavailable
+    walk_forward: WalkForward | Unavailable
+    calibration: Calibration | Unavailable

@@ -1,0 +1,1 @@
+"""The block bootstrap, and the tests that are built on its replicates."""

@@ -1,0 +1,159 @@
+"""The primary test of a family's winner, with all that the same replicates say about it."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+from scipy import special
+
+from trialbook.errors import InvalidError
+from trialbook.stats.bootstrap import doubts
+from trialbook.stats.bootstrap.doubts import Doubt
+from trialbook.stats.bootstrap.memory import measure_memory
+from trialbook.stats.bootstrap.replicates import Design
+from trialbook.stats.bootstrap.resample import Resample, RomanoWolf, resample
+from trialbook.stats.bootstrap.selection_bias import NullMaximum, crossing
+from trialbook.stats.bootstrap.tails import Tail, resampled_p
+from trialbook.stats.moments import Moments
+from trialbook.stats.multiplicity import as_count, check_level, student_p
+from trialbook.stats.panel import Floats, Panel
+
+LARGEST_CUTOFF = 1e4
+# A resampled 5% cutoff this many times Bonferroni's has cost most of the power.
+HEAVY = 1.3
+
+
+@dataclass(frozen=True)
+class WinnersCurse:
+    """A simultaneous confidence bound at 1 - alpha, and an estimate net of selection, per period.
+
+    In a two-sided test both keep the winner's sign, and the bound lies on the side of zero.
+    """
+
+    mean_lower: float
+    mean_estimate: float
+    sharpe_lower: float
+    sharpe_estimate: float
+
+
+@dataclass(frozen=True)
+class JointTest(RomanoWolf):
+    """The stepdown, and what else its replicates say. None means that the resample cannot tell.
+
+    `maxima` (sorted), `cutoff` and `expected_maximum` are in the units of `statistic`; `expected_sharpe` is
+    that maximum as a per-period Sharpe ratio at the winner's standard error. `winner_tail` is the winner's
+    p-value had it been the only trial, and `counted_p` the part of its adjusted p owed to trials outside the
+    resample. A winner outside the resample has Bonferroni's p.
+    """
+
+    maxima: Floats
+    expected_maximum: float
+    doubts: tuple[Doubt, ...]
+    maximum_p: float | None = None
+    spa_p: float | None = None
+    cutoff: float | None = None
+    effective_trials: float | None = None
+    expected_sharpe: float | None = None
+    curse: WinnersCurse | None = None
+    winner_tail: float | None = None
+    counted_p: float | None = None
+
+    @property
+    def blocked(self) -> bool:
+        return any(doubt.blocking for doubt in self.doubts)
+
+
+def joint_test(
+    panel: Panel,
+    moments: Moments,
+    winner: int | None,
+    counted: int,
+    reps: int = 9999,
+    seed: int = 0,
+    min_block_length: int | None = None,
+    two_sided: bool = False,
+    alpha: float = 0.05,
+) -> JointTest:
+    """Test a family of `counted` trials, of which `panel` holds those that have a series."""
+    check_level(alpha)
+    count = as_count(counted, max(1, panel.trials))
+    if winner is not None and not 0 <= winner < panel.trials:
+        raise InvalidError(f"The winner must be one of the panel's {panel.trials} trials.", field="winner")
+    run = resample(panel, moments, winner, count, Design(seed, reps, two_sided), min_block_length)
+    maxima = np.sort(run.walked.maxima).astype(np.float64)
+    null = NullMaximum.of(maxima, run.outside, two_sided)
+    expected = 0.0 if count == 1 and not two_sided else null.mean
+    test = JointTest(**vars(run.result), maxima=maxima, expected_maximum=expected, doubts=())
+    inside = winner if winner is not None and test.resampled[winner] else None
+    if len(maxima):
+        test = _with_family(test, run, inside, count, alpha)
+    if inside is None:
+        test = _with_bonferroni(test, moments, winner, count, two_sided)
+    else:
+        test = _with_curse(test, run, moments, inside, null if count > 1 else None)
+        test = _with_doubts(test, run, panel, moments, inside, alpha)
+    prices = winner is not None and moments.looks_like_prices[winner]
+    return replace(test, doubts=(doubts.PRICES, *test.doubts)) if prices else test
+
+
+def _with_family(test: JointTest, run: Resample, winner: int | None, count: float, alpha: float) -> JointTest:
+    design, best = run.design, int(run.walked.order[-1])
+    tested = best if winner is None else winner
+    own, active = Tail.of(run.found.replicates(np.array([tested]), design)), int(run.found.active[tested])
+
+    def single(statistic: Floats) -> Floats:
+        return np.maximum(student_p(statistic, active, design.two_sided), own(statistic))
+
+    def family(statistic: Floats) -> Floats:
+        p = resampled_p(design.reps - np.searchsorted(test.maxima, statistic), design.reps)
+        return p + run.outside * np.maximum(single(statistic), run.pooled(statistic)) if run.pooled else p
+
+    cutoff = crossing(lambda statistic: family(statistic) <= alpha, -10, LARGEST_CUTOFF)
+    reached = cutoff < LARGEST_CUTOFF
+    level = float(np.clip(student_p(cutoff, active, design.two_sided), 1e-300, alpha))
+    normal = -special.stdtrit(active - 1, 0.05 / len(run.walked.order) / (1 + design.two_sided))
+    spa = np.count_nonzero(np.maximum(run.walked.spa_maxima, 0) >= np.float32(max(test.statistic[best], 0)))
+    return replace(
+        test,
+        doubts=(doubts.HEAVY_TAILS,) if np.quantile(test.maxima, 0.95) > HEAVY * normal else (),
+        maximum_p=float(test.adjusted_p[best]),
+        spa_p=min(1.0, float(resampled_p(spa, design.reps) + run.union[best])),
+        cutoff=cutoff if reached else None,
+        effective_trials=min(count, float(np.log1p(-alpha) / np.log1p(-level))) if reached else None,
+        winner_tail=None if winner is None else float(single(test.statistic[winner])),
+        counted_p=None if winner is None else float(run.union[winner]),
+    )
+
+
+def _with_bonferroni(test: JointTest, moments: Moments, winner: int | None, count: float, two_sided: bool) -> JointTest:
+    test = replace(test, doubts=(doubts.NOT_RESAMPLED, *test.doubts))
+    if winner is None or not moments.varies[winner]:
+        return test
+    observations, adjusted = int(moments.observations[winner]), test.adjusted_p.copy()
+    adjusted[winner] = min(1.0, count * float(student_p(moments.t[winner], observations, two_sided)))
+    return replace(test, adjusted_p=adjusted, expected_sharpe=test.expected_maximum / observations**0.5)
+
+
+def _with_curse(test: JointTest, run: Resample, moments: Moments, winner: int, null: NullMaximum | None) -> JointTest:
+    observed, sd, error = (float(each[winner]) for each in (test.statistic, moments.sd, run.found.error))
+    test = replace(test, expected_sharpe=test.expected_maximum * error / sd)
+    if test.cutoff is None:
+        return test
+    unit = -error if run.design.two_sided and moments.mean[winner] < 0 else error
+    lower = (observed - test.cutoff) * unit
+    estimate = max(null.explain(observed) if null else observed, observed - test.cutoff) * unit
+    return replace(test, curse=WinnersCurse(lower, estimate, lower / sd, estimate / sd))
+
+
+def _with_doubts(
+    test: JointTest, run: Resample, panel: Panel, moments: Moments, winner: int, alpha: float
+) -> JointTest:
+    memory = measure_memory(panel, moments, run.blocking, np.flatnonzero(test.resampled))
+    heavy = doubts.HEAVY_TAILS in test.doubts
+    # The factor is on the variance. Applying it to the statistic leaves room for its own error.
+    explained = memory.factor > 1 and test.statistic[winner] < memory.factor * (test.cutoff or np.inf)
+    raised = {
+        doubts.SHORT: doubts.short_record(moments, winner, memory.independent, heavy, alpha),
+        doubts.UNSEEN_TAILS: doubts.unseen_tails(moments, winner, test.statistic[test.resampled], run.outside, alpha),
+        doubts.LONG_MEMORY: explained,
+    }
+    return replace(test, doubts=(*(doubt for doubt, shown in raised.items() if shown), *test.doubts))

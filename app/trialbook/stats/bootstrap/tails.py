@@ -1,0 +1,38 @@
+"""Tail probabilities of one trial's statistic, beyond the reach of the replicates."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from trialbook.stats.bootstrap.replicates import Reals
+from trialbook.stats.panel import Floats
+
+TOP = 50
+
+
+@dataclass(frozen=True)
+class Tail:
+    """Sorted replicates, continued past their largest few by an exponential fitted to those."""
+
+    ordered: Reals
+
+    @classmethod
+    def of(cls, replicates: Reals) -> "Tail":
+        return cls(np.sort(replicates, axis=None))
+
+    def __call__(self, statistic: ArrayLike) -> Floats:
+        size = len(self.ordered)
+        top = min(TOP, size // 10)
+        counted = resampled_p(size - np.searchsorted(self.ordered, np.asarray(statistic, np.float32)), size)
+        if top < 2:
+            return counted
+        threshold = float(self.ordered[-top - 1])
+        scale = max(float(self.ordered[-top:].mean(dtype=np.float64)) - threshold, 1e-9)
+        beyond = np.maximum(np.subtract(statistic, threshold), 0)
+        return np.where(beyond > 0, resampled_p(top, size) * np.exp(-beyond / scale), counted)
+
+
+def resampled_p(exceedances: ArrayLike, reps: int) -> Floats:
+    """The observed statistic counts as one more replicate, so a p-value is never zero."""
+    return np.asarray(np.add(exceedances, 1) / (reps + 1))

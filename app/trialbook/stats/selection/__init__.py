@@ -1,0 +1,1 @@
+"""Selection rules, applied to a family's metrics and to their replicates."""
