@@ -2,11 +2,12 @@
 
 from collections import Counter
 from contextlib import suppress
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import typer
 
 from trialbook.cli.output import book, print_json, say
+from trialbook.cli.target import Target
 from trialbook.client import frames
 from trialbook.client.search import Search
 from trialbook.client.trials import as_span
@@ -17,16 +18,13 @@ from trialbook.integrations.batches import Batch, calendar_of
 from trialbook.record.series import Observations
 from trialbook.schema.posts import Result
 
-if TYPE_CHECKING:
-    from trialbook.cli.importing import Target
-
 _TERMS = ("periods_per_year", "measure", "direction")
 
 
 class Destination:
     """Making one asks the ledger for the search, unless this is a dry run."""
 
-    def __init__(self, target: "Target") -> None:
+    def __init__(self, target: Target) -> None:
         self.target, self.span = target, as_span(target.span)
         self.existing: Search | None = None
         self._frozen: dict[str, Any] = {}
@@ -90,7 +88,7 @@ class Destination:
 
     def _choose_dataset(self) -> str:
         """Leaving the option out must not be a way to escape the data's history."""
-        names = [] if self.target.new_dataset else [it.name for it in self._book.datasets()]
+        names = [] if self.target.new_dataset else [dataset.name for dataset in self._book.datasets()]
         if len(names) > 1:
             raise InvalidError(
                 f"Say which data the trials ran on with --dataset: {', '.join(map(repr, names))}. "
@@ -104,7 +102,7 @@ class Destination:
     def _open(self, dataset: str, batch: Batch) -> Search:
         terms = {name: self.term(name) for name in _TERMS} | {"measure": self.term("measure") or batch.measure}
         terms["benchmark"] = batch.benchmark and frames.as_json(batch.benchmark.values, batch.benchmark.dates)
-        given = {name: it for name, it in terms.items() if it is not None}
+        given = {name: term for name, term in terms.items() if term is not None}
         return self._book.search(self._name, dataset=dataset, new_dataset=self.target.new_dataset, **given)
 
     def _check_benchmark(self, series: Series | None) -> None:

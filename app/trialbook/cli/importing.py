@@ -2,13 +2,14 @@
 
 import os
 from collections import Counter
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Literal
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from trialbook.cli.groups import grouped
+from trialbook.cli.target import Target
 from trialbook.errors import InvalidError
 from trialbook.importers import Options
 
@@ -55,23 +56,8 @@ _HELPS = {
 }
 
 
-@dataclass(frozen=True, kw_only=True)
-class Target:
-    """The options of every import. A term of the protocol that was not given is None."""
-
-    search: str | None = None
-    periods_per_year: float | None = None
-    dataset: str | None = None
-    new_dataset: bool = False
-    measure: Literal["returns", "ic"] | None = None
-    direction: Literal["greater", "less", "two_sided"] | None = None
-    span: tuple[str, str] | None = None
-    dry_run: bool = False
-    no_report: bool = False
-    json: bool = False
-
-
 def _destination(target: Target) -> "Destination":
+    # Imported late, so that `--help` does not wait for the client to load.
     from trialbook.cli.destination import Destination
 
     return Destination(target)
@@ -110,7 +96,7 @@ def import_optuna(
     states = Counter(trial.state.name.lower() for trial in loaded.get_trials(deepcopy=False))
     if not states.keys() - {"waiting"}:
         raise InvalidError(f"Study {loaded.study_name!r} has run no trials.")
-    notes = [f"Trials in {loaded.study_name!r}: {', '.join(f'{count:,} {it}' for it, count in states.items())}."]
+    notes = [f"Trials in {loaded.study_name!r}: {', '.join(f'{count:,} {state}' for state, count in states.items())}."]
     notes += ["Scores are the objective negated, so that the study's best is the search's."] * (translation.sign < 0)
     to.receive(Batch(translation.lacking(loaded, to.existing), notes))
 
