@@ -10,6 +10,12 @@ from trialbook.stats.panel import Floats, Index, Mask, Panel, gather, ratio, str
 FLAT = 1e-10
 # Past this size a fourth power overflows, so the series is degenerate.
 HUGE = 1e60
+# A series of one sign looks like prices if its mean is this many times its spread: no return comes near...
+LEVEL_SHARPE = 10
+# ...or if it is as persistent as a random walk and as large as a level. Overlapping returns are as persistent as
+# prices, but far smaller.
+LEVEL_AUTOCORRELATION = 0.9
+LEVEL_MEAN = 0.25
 
 
 @dataclass(frozen=True)
@@ -52,14 +58,13 @@ class Moments(Outline):
     def looks_like_prices(self) -> Mask:
         """Series that never change sign and barely move from one period to the next, as levels do."""
         one_sign = (self.minimum > 0) | (self.maximum < 0)
-        # Overlapping returns are as persistent as prices, but far smaller.
-        wandering = (self.autocorrelation > 0.9) & (np.abs(self.mean) > 0.25)
-        return one_sign & ((np.abs(self.sharpe) > 10) | wandering)
+        wandering = (self.autocorrelation > LEVEL_AUTOCORRELATION) & (np.abs(self.mean) > LEVEL_MEAN)
+        return one_sign & ((np.abs(self.sharpe) > LEVEL_SHARPE) | wandering)
 
 
 def describe(panel: Panel) -> Moments:
     """The moments of every trial. A degenerate trial has NaN for each ratio."""
-    columns = dict(zip((f.name for f in fields(Moments)), gather(panel, _describe_tile).T, strict=True))
+    columns = dict(zip((field.name for field in fields(Moments)), gather(panel, _describe_tile).T, strict=True))
     counts = {name: columns[name].astype(np.intp) for name in ("observations", "nonzero", "bandwidth")}
     return Moments(**(columns | counts))
 

@@ -8,7 +8,8 @@ from typing import TypeAlias
 import numpy as np
 
 from trialbook.errors import InvalidError, UnavailableError
-from trialbook.stats.bootstrap.blocks import MIN_BLOCKS, block_edges, block_sums, block_t, choose_blocks
+from trialbook.stats.bootstrap.blocking import choose_blocks
+from trialbook.stats.bootstrap.blocks import MIN_BLOCKS, block_edges, block_sums, block_t
 from trialbook.stats.bootstrap.joint import joint_test
 from trialbook.stats.bootstrap.replicates import Design, draw
 from trialbook.stats.moments import Moments, centre, describe

@@ -8,14 +8,21 @@ from trialbook.stats.bootstrap.blocks import MIN_BLOCKS
 from trialbook.stats.moments import Moments
 from trialbook.stats.panel import Floats
 
-# How rare a loss a record must be long enough to have met. A smooth winner, with a per-period Sharpe ratio
-# above SMOOTH, is what selling insurance looks like before the claim, so it is held to a rarer one.
+# How rare a loss a record must be long enough to have met: five a year in daily data. No record rules out every
+# rarer one, so these rates are a policy, and the calibration's crashes are drawn at both.
 CRASH_RATE = 0.02
+# A smooth winner is what selling insurance looks like before the claim, so it is held to about one a year.
 SMOOTH_CRASH_RATE = 0.005
+# The per-period Sharpe ratio above which a winner is smooth: 4.8 a year in daily data.
 SMOOTH = 0.3
+# A lone series this short has a one-in-four chance of holding no loss at CRASH_RATE, whatever its Sharpe ratio.
 SHORT_RECORD = 72
 # With this many other series, some show the losses that the winner happened to miss.
 WITNESSES = 8
+# Trials whose statistics are closer than this are taken for copies, and make one witness.
+SAME_STATISTIC = 0.1
+# Half the skewness of the calibration's skewed null, which a short record of it seldom hides.
+LEFT_SKEWED = -1
 
 
 @dataclass(frozen=True)
@@ -76,8 +83,8 @@ def short_record(moments: Moments, winner: int, independent: float, heavy: bool,
 
 def unseen_tails(moments: Moments, winner: int, statistics: Floats, outside: float, alpha: float) -> bool:
     """Whether the trials outside the resample rest on the tails of a few series that selection flattered."""
-    witnesses = len(np.unique(np.rint(statistics / 0.1)))
+    witnesses = len(np.unique(np.rint(statistics / SAME_STATISTIC)))
     rate = SMOOTH_CRASH_RATE if abs(moments.sharpe[winner]) > SMOOTH else CRASH_RATE
     could_miss = outside * (1 - rate) ** int(moments.nonzero[winner]) > alpha
-    skewed = moments.skewness[winner] * np.sign(moments.mean[winner]) < -1
+    skewed = moments.skewness[winner] * np.sign(moments.mean[winner]) < LEFT_SKEWED
     return witnesses < WITNESSES and outside > len(statistics) and bool(could_miss or skewed)

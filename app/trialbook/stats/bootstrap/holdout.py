@@ -7,27 +7,20 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from trialbook.errors import InvalidError, UnavailableError
-from trialbook.stats.bootstrap.blocks import (
-    MIN_BLOCKS,
-    active_blocks,
-    block_edges,
-    block_sums,
-    block_t,
-    fewest_blocks,
-    inflation,
-    wanted_length,
-)
+from trialbook.stats.bootstrap.blocking import inflation, wanted_length
+from trialbook.stats.bootstrap.blocks import MIN_BLOCKS, active_blocks, block_edges, block_sums, block_t, fewest_blocks
+from trialbook.stats.bootstrap.borrowing import borrowed_p
 from trialbook.stats.bootstrap.doubts import CRASH_RATE, SMOOTH
-from trialbook.stats.bootstrap.replicates import Design, draw
-from trialbook.stats.bootstrap.selection_bias import crossing
+from trialbook.stats.bootstrap.replicates import Design
 from trialbook.stats.bootstrap.tails import resampled_p
 from trialbook.stats.moments import describe
 from trialbook.stats.multiplicity import student_p
-from trialbook.stats.panel import ArrayPanel, Floats, Index, as_panel, strips
+from trialbook.stats.panel import ArrayPanel, Floats, as_panel
 
+# With four, even all gains would be as likely as 1 in 16 under a fair coin.
 MIN_NONZERO = 5
-FINENESS = 1 << 30
-# The chance of having missed a rare loss altogether that a holdout with nothing beside it may carry.
+# The chance of having missed a rare loss altogether that a holdout with nothing beside it may carry. At
+# CRASH_RATE that takes 194 periods.
 _MISSED = 0.02
 
 
@@ -88,7 +81,7 @@ def holdout_test(
     if calm and len(pooled := _pooled(rivals)) >= MIN_BLOCKS:
         others.append(pooled)
     edges = block_edges(size, blocks)
-    borrowed = max((_development_p(series, edges, rho, statistic, design) for series in others), default=None)
+    borrowed = max((borrowed_p(series, edges, rho, statistic, design) for series in others), default=None)
     return HoldoutTest(
         p_value=max(own, borrowed or 0),
         own_p=own,
@@ -111,45 +104,5 @@ def _series(values: ArrayLike | None) -> Floats:
 
 def _pooled(rivals: Iterable[ArrayLike]) -> Floats:
     """End to end, each in units of its ordinary period. One that mostly does not trade has no such unit."""
-    varying = [values for values in (_series(it)[0] for it in rivals) if len(values) and np.ptp(values)]
+    varying = [values for values in (_series(rival)[0] for rival in rivals) if len(values) and np.ptp(values)]
     return np.concatenate([[], *(values / unit for values in varying if (unit := np.median(np.abs(values))))])
-
-
-def _development_p(past: Floats, edges: Index, rho: float, t: float, design: Design) -> float:
-    """Fill the holdout's blocks with runs of the development series, taken around a circle."""
-    size, blocks, lengths = int(edges[-1]), len(edges) - 1, np.diff(edges)
-    # Neighbouring blocks come from one run, which keeps the dependence between them.
-    per_run = max(1, min(wanted_length(rho, len(past)), len(past) // 4, size) * blocks // size)
-    run = np.arange(blocks) // per_run
-    offset, span = edges[:-1] - edges[run * per_run], int(edges[per_run])
-    running = np.concatenate([[0], np.cumsum(np.resize(past, len(past) + span))])
-    run_means = (running[span:-1] - running[: len(past)]) / span
-    weights = _tilted(run_means)
-    shift, cumulative = (weights * run_means).sum() * lengths, np.cumsum(weights)[:-1] * FINENESS
-    bits, exceedances = design.bits(purpose=2), 0
-    for strip in strips(design.reps, blocks):
-        starts = np.searchsorted(cumulative, draw(bits, len(range(design.reps)[strip]), run[-1] + 1, FINENESS))
-        first = starts[:, run] + offset
-        sums = running[first + lengths] - running[first] - shift
-        replicate = block_t(sums)[0]
-        exceedances += int(np.count_nonzero(np.where(np.isnan(replicate), sums[:, 0] > 0, replicate >= t)))
-    return float(resampled_p(exceedances, design.reps))
-
-
-def _tilted(means: Floats) -> Floats:
-    """Exponential weights that move the mean to zero, or as far as leaves a quarter of the sample's worth.
-
-    A winner was selected for having few bad spells. Subtracting its mean would keep them few and shrink its
-    ordinary gains; reweighting keeps the gains and makes the bad spells as frequent as the null requires.
-    """
-    excess = np.sign(means.mean()) * means / max(float(means.std()), 1e-9 * float(np.abs(means).max()), 1e-300)
-
-    def weights(tilt: float) -> Floats:
-        raw = np.exp(-tilt * (excess - excess.min()))
-        return np.asarray(raw / raw.sum())
-
-    def enough(tilt: float) -> bool:
-        tried = weights(tilt)
-        return bool((tried * excess).sum() <= 0 or (tried * tried).sum() * len(tried) >= 4)
-
-    return weights(crossing(np.vectorize(enough), 0, 8))

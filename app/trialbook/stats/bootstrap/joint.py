@@ -17,9 +17,12 @@ from trialbook.stats.moments import Moments
 from trialbook.stats.multiplicity import as_count, check_level, student_p
 from trialbook.stats.panel import Floats, Panel
 
-LARGEST_CUTOFF = 1e4
-# A resampled 5% cutoff this many times Bonferroni's has cost most of the power.
+# The cutoff is sought between these. At the largest, no statistic could pass.
+SMALLEST_CUTOFF, LARGEST_CUTOFF = -10, 1e4
+# A resampled cutoff this many times Bonferroni's has cost most of the power. They are compared at one level,
+# whatever alpha is, since the replicates place a smaller one poorly.
 HEAVY = 1.3
+HEAVY_LEVEL = 0.05
 
 
 @dataclass(frozen=True)
@@ -107,14 +110,14 @@ def _with_family(test: JointTest, run: Resample, winner: int | None, count: floa
         p = resampled_p(design.reps - np.searchsorted(test.maxima, statistic), design.reps)
         return p + run.outside * np.maximum(single(statistic), run.pooled(statistic)) if run.pooled else p
 
-    cutoff = crossing(lambda statistic: family(statistic) <= alpha, -10, LARGEST_CUTOFF)
+    cutoff = crossing(lambda statistic: family(statistic) <= alpha, SMALLEST_CUTOFF, LARGEST_CUTOFF)
     reached = cutoff < LARGEST_CUTOFF
     level = float(np.clip(student_p(cutoff, active, design.two_sided), 1e-300, alpha))
-    normal = -special.stdtrit(active - 1, 0.05 / len(run.walked.order) / (1 + design.two_sided))
+    bonferroni = -special.stdtrit(active - 1, HEAVY_LEVEL / len(run.walked.order) / (1 + design.two_sided))
     spa = np.count_nonzero(np.maximum(run.walked.spa_maxima, 0) >= np.float32(max(test.statistic[best], 0)))
     return replace(
         test,
-        doubts=(doubts.HEAVY_TAILS,) if np.quantile(test.maxima, 0.95) > HEAVY * normal else (),
+        doubts=(doubts.HEAVY_TAILS,) if np.quantile(test.maxima, 1 - HEAVY_LEVEL) > HEAVY * bonferroni else (),
         maximum_p=float(test.adjusted_p[best]),
         spa_p=min(1.0, float(resampled_p(spa, design.reps) + run.union[best])),
         cutoff=cutoff if reached else None,

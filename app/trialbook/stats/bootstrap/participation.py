@@ -7,6 +7,7 @@ from trialbook.stats.bootstrap.blocks import block_sums
 from trialbook.stats.moments import Outline, centre, dot
 from trialbook.stats.panel import Floats, Panel, gather, ratio, spaced
 
+# These bound the correlation matrix to a billion multiplications.
 MAX_TRIALS = 500
 MAX_PERIODS = 4096
 

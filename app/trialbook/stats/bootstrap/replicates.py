@@ -15,7 +15,10 @@ from trialbook.stats.panel import Floats, Index, strips
 Singles: TypeAlias = NDArray[np.float32]
 Reals: TypeAlias = NDArray[np.floating[Any]]
 
+# The table of counts then takes at most 800 MB.
 MAX_REPLICATES = 200_000
+# Whole numbers of up to this many bits are exact in a float32.
+EXACT_BITS = 24
 
 
 @dataclass(frozen=True)
@@ -80,7 +83,8 @@ def _replicate_t(sums: Floats, counts: Singles) -> Singles:
     centred = sums - centre(sums)[1][:, None] if missing.any() else centre(sums)[2]
     centred[missing] = 0
     # By Cauchy-Schwarz a partial sum is at most the length of a row of counts, whose square is near 2n.
-    grid = 2.0 ** (24 - math.ceil(math.log2(4 * blocks + 64) / 2))
+    longest_squared = 4 * blocks + 64
+    grid = 2.0 ** (EXACT_BITS - math.ceil(math.log2(longest_squared) / 2))
     centred *= (grid / np.sqrt(dot(centred, centred)))[:, None]
     total = np.rint(centred).astype(np.float32) @ counts.T
     centred *= centred

@@ -9,7 +9,8 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from trialbook.errors import InvalidError, UnavailableError
-from trialbook.stats.bootstrap.blocks import MIN_BLOCKS, Blocking, choose_blocks, distinct
+from trialbook.stats.bootstrap.blocking import Blocking, choose_blocks, distinct
+from trialbook.stats.bootstrap.blocks import MIN_BLOCKS
 from trialbook.stats.bootstrap.replicates import Design
 from trialbook.stats.bootstrap.stepdown import Walk, walk
 from trialbook.stats.bootstrap.survey import Survey, survey
@@ -17,6 +18,9 @@ from trialbook.stats.bootstrap.tails import Tail
 from trialbook.stats.moments import Outline, outline
 from trialbook.stats.multiplicity import student_p
 from trialbook.stats.panel import Floats, Mask, Panel, as_panel
+
+# Trials whose block sums differ in skewness by less than this are taken for copies.
+SAME_SKEWNESS = 0.05
 
 
 @dataclass(frozen=True)
@@ -84,11 +88,13 @@ def resample(
     order, adjusted, union, pooled = walked.order, np.ones(panel.trials), np.zeros(panel.trials), None
     if outside and len(order):
         # Trials of distinct skewness stand in for the rest, so that near-copies cannot dilute the pool.
-        pooled = Tail.of(found.replicates(distinct(np.where(found.resampled, found.skewness, np.nan), 0.05), design))
+        stand_ins = distinct(np.where(found.resampled, found.skewness, np.nan), SAME_SKEWNESS)
+        pooled = Tail.of(found.replicates(stand_ins, design))
         student = student_p(found.statistic[order], found.active[order], design.two_sided)
         tail = np.maximum.reduce([student, walked.own_tail, pooled(found.statistic[order])])
         union[order] = np.minimum(1, outside * tail)
-    adjusted[order] = np.minimum(1, np.maximum.accumulate((walked.p + union[order])[::-1])[::-1])
+    strongest_first = order[::-1]
+    adjusted[strongest_first] = np.minimum(1, np.maximum.accumulate(walked.p[::-1] + union[strongest_first]))
     geometry = Geometry(
         observations=None if winner is None else int(sketch.observations[winner]),
         active_blocks=None if winner is None else int(found.active[winner]),

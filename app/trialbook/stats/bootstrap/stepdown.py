@@ -12,7 +12,9 @@ from trialbook.stats.bootstrap.survey import Survey
 from trialbook.stats.bootstrap.tails import TOP, Tail, resampled_p
 from trialbook.stats.panel import Floats, Index, tiles
 
+# One matrix product makes at most this many replicate statistics, for at most this many trials.
 PRODUCT_CELLS = 1 << 21
+PRODUCT_TRIALS = 256
 
 
 @dataclass(frozen=True)
@@ -43,7 +45,7 @@ def walk(found: Survey, design: Design, periods: int, tails: bool) -> Walk:
     if not len(order):
         return Walk(order, np.empty(0), np.empty(0), np.empty(0, np.float32), np.empty(0, np.float32))
     observed = found.statistic.astype(np.float32)
-    # Hansen's SPA leaves a clearly losing trial at its own mean, where it cannot raise the maximum.
+    # Hansen's (2005) SPA leaves a trial below this bound at its own mean, where it cannot raise the maximum.
     poor = -math.sqrt(2 * math.log(math.log(max(periods, 3))))
     maxima = spa_maxima = np.full(design.reps, -np.inf, dtype=np.float32)
     parts = tiles(found.source, order)
@@ -63,7 +65,7 @@ def _walk_tile(tile: Floats, observed: Singles, blocks: int, design: Design, poo
     spa_maxima = running.copy()
     short = np.zeros((len(sums), (design.reps + 7) // 8), dtype=np.uint8)
     own_tail = np.zeros(len(sums))
-    size = min(256, max(1, PRODUCT_CELLS // design.reps))
+    size = min(PRODUCT_TRIALS, max(1, PRODUCT_CELLS // design.reps))
     for start in range(0, len(sums), size):
         rows = slice(start, start + size)
         replicates, seen = design.replicate_t(sums[rows]), observed[rows]

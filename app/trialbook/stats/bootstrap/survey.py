@@ -4,13 +4,16 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from trialbook.stats.bootstrap.blocks import MIN_BLOCKS, Blocking, active_blocks, block_sums, block_t, inflation
+from trialbook.stats.bootstrap.blocking import Blocking, inflation
+from trialbook.stats.bootstrap.blocks import MIN_BLOCKS, active_blocks, block_sums, block_t
 from trialbook.stats.bootstrap.replicates import Design, Singles
 from trialbook.stats.moments import Outline, centre, dot
 from trialbook.stats.panel import ArrayPanel, Floats, Index, Mask, Panel, gather, ratio
 
 # Block sums up to this size are kept, which saves reading the family again.
 KEPT_CELLS = 1 << 26
+# The columns of a tile's table that come before its block sums.
+_FIGURES = 5
 
 
 @dataclass(frozen=True)
@@ -36,7 +39,7 @@ def survey(panel: Panel, outline: Outline, blocking: Blocking, two_sided: bool) 
     """One pass. Dependence that the blocks miss shrinks the observed statistic, never its replicates."""
     keep = panel.trials * blocking.blocks <= KEPT_CELLS
     table = gather(panel, _survey_tile, blocking.blocks, keep)
-    t, error, active, present, skewness = table[:, :5].T
+    t, error, active, present, skewness = table[:, :_FIGURES].T
     own = inflation(outline.autocorrelation, outline.observations, ratio(outline.observations, present))
     shrink = np.sqrt(np.maximum(own, blocking.understatement))
     return Survey(
@@ -44,7 +47,7 @@ def survey(panel: Panel, outline: Outline, blocking: Blocking, two_sided: bool) 
         error=ratio(error * shrink, outline.observations),
         active=active.astype(np.intp),
         skewness=skewness,
-        source=ArrayPanel(table[:, 5:]) if keep else panel,
+        source=ArrayPanel(table[:, _FIGURES:]) if keep else panel,
         blocks=blocking.blocks,
     )
 

@@ -8,7 +8,12 @@ from numpy.typing import ArrayLike
 from trialbook.stats.bootstrap.replicates import Reals
 from trialbook.stats.panel import Floats
 
+# The exponential is fitted to this many of the largest replicates, which fixes its scale to within 14%...
 TOP = 50
+# ...and to at most one part in this many of them, since only the far tail is exponential.
+TAIL_PART = 10
+# Keeps the fit finite if the largest replicates are all equal.
+SMALLEST_SCALE = 1e-9
 
 
 @dataclass(frozen=True)
@@ -23,12 +28,12 @@ class Tail:
 
     def __call__(self, statistic: ArrayLike) -> Floats:
         size = len(self.ordered)
-        top = min(TOP, size // 10)
+        top = min(TOP, size // TAIL_PART)
         counted = resampled_p(size - np.searchsorted(self.ordered, np.asarray(statistic, np.float32)), size)
         if top < 2:
             return counted
         threshold = float(self.ordered[-top - 1])
-        scale = max(float(self.ordered[-top:].mean(dtype=np.float64)) - threshold, 1e-9)
+        scale = max(float(self.ordered[-top:].mean(dtype=np.float64)) - threshold, SMALLEST_SCALE)
         beyond = np.maximum(np.subtract(statistic, threshold), 0)
         return np.where(beyond > 0, resampled_p(top, size) * np.exp(-beyond / scale), counted)
 

@@ -7,12 +7,16 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from trialbook.errors import InvalidError, UnavailableError
-from trialbook.stats.overfitting.splits import cross_validate, summarise
+from trialbook.stats.overfitting.splits import cross_validate
+from trialbook.stats.overfitting.totals import summarise
 from trialbook.stats.panel import Floats, Panel, as_panel, scan
 
+# Twenty blocks already make 184,756 splits.
 MAX_BLOCKS = 20
 # Up to this many trials, double precision costs too little to matter.
 SMALL_FAMILY = 256
+# In-sample Sharpe ratios that differ by less than this differ by rounding alone, and give no slope.
+SAME_SHARPE = 1e-9
 TIES = "average ranks; the earliest of tied in-sample winners"
 
 
@@ -62,22 +66,30 @@ def cscv(panel: Panel, blocks: int = 16, sensitivity: Sequence[int] = (8, 10), t
     trials = sum(part[0].shape[2] for part in parts)
     if trials < 2:
         raise UnavailableError("Ranking needs at least two trials whose series vary.")
-    found = [cross_validate([part.pop(0) for part in parts], panel.periods, two_sided) for _ in partitions]
-    rank, inside, outside = found[0]
+    ranking, *others = (cross_validate([part.pop(0) for part in parts], panel.periods, two_sided) for _ in partitions)
+    rank, inside, outside = ranking
     if not len(rank):
         raise UnavailableError("No split can rank the trials: they are identical, or do not overlap in time.")
-    others = zip(partitions[1:], found[1:], strict=True)
-    spread = inside - inside.mean()
+    other_ranks = {count: other.rank for count, other in zip(partitions[1:], others, strict=True) if len(other.rank)}
     return Overfitting(
-        probability=float(np.mean(rank <= 0.5)),
+        probability=_below_median(rank),
         logits=np.log(rank / (1 - rank)),
         in_sample=inside,
         out_of_sample=outside,
-        degradation=float((spread * outside).sum() / (spread**2).sum()) if np.ptp(inside) > 1e-9 else None,
+        degradation=_slope(inside, outside),
         probability_of_loss=float(np.mean(outside < 0)),
         trials=trials,
         blocks=blocks,
         block_length=panel.periods // blocks,
         splits=len(rank),
-        sensitivity=tuple((count, float(np.mean(each[0] <= 0.5))) for count, each in others if len(each[0])),
+        sensitivity=tuple((count, _below_median(ranks)) for count, ranks in other_ranks.items()),
     )
+
+
+def _below_median(ranks: Floats) -> float:
+    return float(np.mean(ranks <= 0.5))
+
+
+def _slope(inside: Floats, outside: Floats) -> float | None:
+    spread = inside - inside.mean()
+    return float((spread * outside).sum() / (spread**2).sum()) if np.ptp(inside) > SAME_SHARPE else None

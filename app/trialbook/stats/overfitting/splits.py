@@ -1,56 +1,80 @@
 """The rank of the in-sample winner in every split of a family's blocks into two halves."""
 
+from collections.abc import Iterator
 from functools import cache
-from itertools import combinations, pairwise
-from typing import Any
+from itertools import combinations
+from typing import NamedTuple
 
 import numpy as np
 
 from trialbook.stats.bootstrap.blocks import block_edges
 from trialbook.stats.bootstrap.replicates import Reals
-from trialbook.stats.moments import HUGE, dot
-from trialbook.stats.panel import CACHE_CELLS, Floats, Mask, ratio
+from trialbook.stats.overfitting.totals import Totals, join
+from trialbook.stats.panel import CACHE_CELLS, Floats, Mask
 
 # Splits are judged a few at a time against every trial; fewer than this make poor matrix products.
 MIN_SPLITS = 8
+# A ragged trial sits out a split unless each half holds a tenth of its observations, and the two that a
+# standard deviation needs. A Sharpe ratio of a few periods would win by its noise alone.
+SMALLEST_PART = 10
+MIN_OBSERVATIONS = 2
+# Keeps the Sharpe ratio of a half that does not vary finite.
+LARGEST_COSINE = 1 - 1e-12
 
 
-@np.errstate(over="ignore", invalid="ignore")
-def summarise(tile: Floats, partitions: list[int], dtype: type[np.floating[Any]]) -> list[Reals]:
-    """For each partition, totals x blocks x varying trials: sums, squares and, if any is ragged, counts."""
-    edges = [block_edges(tile.shape[1], blocks) for blocks in partitions]
-    cuts = np.unique(np.concatenate(edges))
-    pieces = np.stack([_totals(tile[:, start:stop]) for start, stop in pairwise(cuts)], axis=1)
-    total, size, count = pieces.sum(axis=1)
-    varies = (size - ratio(total**2, count) > 1e-12 * size) & (size < HUGE**2)
-    kept, size = 2 if (count[varies] == tile.shape[1]).all() else 3, size[varies]
-    tables = []
-    for each in edges:
-        sums, squares, counts = np.add.reduceat(pieces[..., varies], np.searchsorted(cuts, each[:-1]), axis=1)
-        totals = _exact(sums / np.sqrt(size), dtype), _exact(squares / size, dtype, least=1), counts
-        tables.append(np.array(totals[:kept], dtype=dtype))
-    return tables
+class Ranking(NamedTuple):
+    """For each split that can rank: the winner's relative rank out of sample, and its per-period Sharpe ratios."""
+
+    rank: Floats
+    in_sample: Floats
+    out_of_sample: Floats
 
 
-def cross_validate(parts: list[Reals], periods: int, two_sided: bool) -> Floats:
-    """Rows of relative rank, in-sample and out-of-sample Sharpe, for the splits that can rank."""
+class _Half(NamedTuple):
+    """Splits x trials. A score orders trials as their Sharpe ratios do, and is -inf for one that sits out."""
+
+    scores: Reals
+    observations: Reals
+
+
+class _Winners(NamedTuple):
+    """For each split, its in-sample winner. Of the trials `ranked` out of sample, so many are `below` it and so
+    many `level` with it, itself included."""
+
+    score_inside: Reals
+    score_outside: Reals
+    observations_inside: Reals
+    observations_outside: Reals
+    below: Reals
+    level: Reals
+    ranked: Reals
+
+
+def cross_validate(parts: list[Reals], periods: int, two_sided: bool) -> Ranking:
+    """Rank every split. `parts` are each tile's tables from `summarise`, and are used up."""
     lengths = np.diff(block_edges(periods, parts[0].shape[1])).astype(parts[0].dtype)
-    table = _join(parts, lengths)
+    table = join(parts, lengths)
+    ragged = Totals(*table).counts is not None
+    forwards, backwards = [], []
+    for first, second in _scored_halves(table, lengths):
+        forwards.append(_winners(first, second, ragged, two_sided))
+        backwards.append(_winners(second, first, ragged, two_sided))
+    columns = zip(*forwards, *backwards, strict=True)
+    return _ranking(_Winners(*(np.concatenate(column, dtype=np.float64) for column in columns)), ragged, two_sided)
+
+
+def _scored_halves(table: Reals, lengths: Reals) -> Iterator[tuple[_Half, _Half]]:
+    """Both halves of a batch of splits. Each batch overwrites the last, so as to stay in the processor's cache."""
     halves = _halves(len(lengths)).astype(table.dtype)
     whole, size = table.sum(axis=1, keepdims=True), max(MIN_SPLITS, CACHE_CELLS // table.shape[2])
     work = np.empty((2, len(table), size, table.shape[2]), dtype=table.dtype)
-    found = np.empty((7, 2, len(halves)))
-    found[5, 0] = found[6, 1] = halves @ lengths
-    found[5, 1] = found[6, 0] = periods - found[5, 0]
     for start in range(0, len(halves), size):
-        half = halves[start : start + size]
-        first, second = work[:, :, : len(half)]
-        np.subtract(whole, np.matmul(half, table, out=first), out=second)
-        _score(first, second, whole)
-        for side, pair in enumerate(((first, second), (second, first))):
-            judged = _judge(*pair, two_sided)
-            found[: len(judged), side, start : start + size] = judged
-    return _ranks(found.reshape(7, -1), len(table) == 3, two_sided)
+        chosen = halves[start : start + size]
+        first, second = work[:, :, : len(chosen)]
+        np.subtract(whole, np.matmul(chosen, table, out=first), out=second)
+        absent = _absent(Totals(*first), Totals(*second))
+        periods = (chosen @ lengths)[:, None]
+        yield _scored(Totals(*first), periods, absent), _scored(Totals(*second), lengths.sum() - periods, absent)
 
 
 @cache
@@ -60,66 +84,57 @@ def _halves(blocks: int) -> Mask:
     return np.asarray((chosen[:, :, None] == np.arange(blocks)).any(axis=1))
 
 
-def _totals(piece: Floats) -> Floats:
-    total, count = np.einsum("kt->k", piece), np.full(len(piece), piece.shape[1])
-    if np.isnan(total).any():
-        missing = np.isnan(piece)
-        piece = np.where(missing, 0, piece)
-        total, count = np.einsum("kt->k", piece), count - missing.sum(axis=1)
-    return np.array([total, dot(piece, piece), count])
+def _absent(first: Totals, second: Totals) -> Mask | None:
+    """Splits x trials: who sits out. None if no trial is ragged."""
+    if first.counts is None or second.counts is None:
+        return None
+    needed = np.maximum((first.counts[0] + second.counts[0]) / SMALLEST_PART, MIN_OBSERVATIONS)
+    return np.asarray(np.minimum(first.counts, second.counts) < needed)
 
 
-def _exact(columns: Floats, dtype: type[np.floating[Any]], least: float = -np.inf) -> Floats:
-    """Round each column to a grid on which every sum of its entries is exact, so that equal trials tie."""
-    exponent = np.frexp(np.abs(columns).sum(axis=0))[1]
-    unit = np.ldexp(1.0, exponent - min(np.finfo(dtype).nmant, 40))
-    return np.asarray(np.maximum(np.rint(columns / unit), least) * unit)
+def _scored(half: Totals, periods: Reals, absent: Mask | None) -> _Half:
+    """In place, sums over root sums of squares. If counts differ between trials, over their roots too."""
+    scores, squares, counts = half
+    if counts is not None:
+        squares *= np.maximum(counts, 1)
+    scores /= np.sqrt(squares, out=squares)
+    if absent is not None:
+        np.putmask(scores, absent, -np.inf)
+    return _Half(scores, np.broadcast_to(periods, scores.shape) if counts is None else counts)
 
 
-def _join(parts: list[Reals], lengths: Reals) -> Reals:
-    """Empties `parts` as it goes, so that the family's totals are held once."""
-    table = np.empty((max(map(len, parts)), len(lengths), sum(part.shape[2] for part in parts)), lengths.dtype)
-    stop = table.shape[2]
-    while parts:
-        part = parts.pop()
-        columns = table[..., stop - part.shape[2] : stop]
-        columns[2:] = lengths[:, None]
-        columns[: len(part)] = part
-        stop -= part.shape[2]
-    return table
+def _winners(inside: _Half, outside: _Half, ragged: bool, two_sided: bool) -> _Winners:
+    merits = np.where(inside.scores > -np.inf, np.abs(inside.scores), inside.scores) if two_sided else inside.scores
+    winner = np.arange(len(merits)), merits.argmax(axis=1)
+    score = outside.scores[winner]
+    absent = _count(outside.scores == -np.inf) if ragged else np.zeros(len(score))
+    return _Winners(
+        score_inside=inside.scores[winner],
+        score_outside=score,
+        observations_inside=inside.observations[winner],
+        observations_outside=outside.observations[winner],
+        below=_count(outside.scores < score[:, None]) - absent,
+        level=_count(outside.scores == score[:, None]),
+        ranked=outside.scores.shape[1] - absent,
+    )
 
 
-def _score(first: Reals, second: Reals, whole: Reals) -> None:
-    """Divide sums by root sums of squares, which orders trials as Sharpe does; -inf if one sits out."""
-    absent = np.minimum(first[2], second[2]) < np.maximum(whole[2] / 10, 2) if len(whole) == 3 else None
-    for side in (first, second):
-        if absent is not None:
-            side[1] *= np.maximum(side[2], 1)
-        side[0] /= np.sqrt(side[1], out=side[1])
-        if absent is not None:
-            np.putmask(side[0], absent, -np.inf)
+def _ranking(winners: _Winners, ragged: bool, two_sided: bool) -> Ranking:
+    """Ties take their average rank. A split in which all trials tie says nothing, and is dropped."""
+    telling = (winners.level < winners.ranked) & (winners.ranked > 1)
+    winners = _Winners(*(column[telling] for column in winners))
+    rank = (winners.below + (winners.level + 1) / 2) / (winners.ranked + 1)
+    inside = _sharpe(winners.score_inside, winners.observations_inside, ragged)
+    outside = _sharpe(winners.score_outside, winners.observations_outside, ragged)
+    flipped = two_sided & (inside < 0)
+    sign = np.where(flipped, -1, 1)
+    return Ranking(np.where(flipped, 1 - rank, rank), sign * inside, sign * outside)
 
 
-def _judge(inside: Reals, outside: Reals, two_sided: bool) -> list[Reals]:
-    """For each split: the winner's two scores; trials below it, level with it and ranked; if ragged, its
-    observations in each half."""
-    merits, scores = inside[0], outside[0]
-    best = (np.where(merits > -np.inf, np.abs(merits), merits) if two_sided else merits).argmax(axis=1)
-    winner = np.arange(len(best)), best
-    score = scores[winner][:, None]
-    absent = _count(scores == -np.inf) if len(inside) == 3 else np.zeros(len(best))
-    places = [_count(scores < score) - absent, _count(scores == score), scores.shape[1] - absent]
-    return [merits[winner], score[:, 0], *places, *(side[2][winner] for side in (inside, outside) if len(side) == 3)]
-
-
-def _ranks(found: Floats, ragged: bool, two_sided: bool) -> Floats:
-    found = found[:, (found[3] < found[4]) & (found[4] > 1)]
-    (below, level, ranked), counts = found[2:5], found[5:]
-    rank = (below + (level + 1) / 2) / (ranked + 1)
-    cosine = np.clip(found[:2] / (1 if ragged else np.sqrt(counts)), -1 + 1e-12, 1 - 1e-12)
-    sharpes = cosine * np.sqrt((counts - 1) / counts / (1 - cosine**2))
-    flipped = two_sided & (sharpes[0] < 0)
-    return np.vstack([np.where(flipped, 1 - rank, rank), np.where(flipped, -sharpes, sharpes)])
+def _sharpe(score: Reals, observations: Reals, ragged: bool) -> Floats:
+    """A mean over a root mean square is the cosine between a series and a constant, which gives its Sharpe ratio."""
+    cosine = np.clip(score if ragged else score / np.sqrt(observations), -LARGEST_COSINE, LARGEST_COSINE)
+    return np.asarray(cosine * np.sqrt((observations - 1) / observations / (1 - cosine**2)))
 
 
 def _count(mask: Mask) -> Reals:
