@@ -37,7 +37,7 @@ def remote(monkeypatch):
 
     def make(returns):
         monkeypatch.setattr(panel, "TILE_TRIALS", 7)
-        monkeypatch.setattr("trialbook.stats.survey.KEPT_CELLS", 0)
+        monkeypatch.setattr("trialbook.stats.bootstrap.survey.KEPT_CELLS", 0)
         return RemotePanel(np.ascontiguousarray(returns.T))
 
     return make
