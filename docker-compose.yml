@@ -21,6 +21,8 @@ x-as-owner: &as-owner
 services:
   db:
     image: postgres:18-bookworm
+    # Docker's 64 MB of /dev/shm can run out under parallel queries and vacuums.
+    shm_size: 256mb
     entrypoint: [sh, /setup/passwords.sh, /passwords, docker-entrypoint.sh]
     # Statements and error details can quote sealed data.
     command: [postgres, -c, log_min_error_statement=panic, -c, log_error_verbosity=terse]

@@ -18,7 +18,7 @@ from trialbook.server.writes.trials import Recording
 STEPS = [
     (Recording, "decide"),
     (entries, "body_bytes"),
-    (Log, "put"),
+    (Log, "copying"),
     (Log, "lock"),
     (Log, "head"),
     (Log, "entries"),

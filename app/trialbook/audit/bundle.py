@@ -58,7 +58,8 @@ def write(
     yield b"%b%d\n" % (MAGIC, VERSION) + b"".join(b"note %d\n%b" % (len(note), note) for note in notes)
     lines = (b"%b %b\n" % (leaf.hex().encode(), data) for _, leaf, data in rows)
     yield from map(b"".join, _batches((line, len(line)) for line in lines))
-    for hashes in _batches((it, length) for it, (length, _) in needed(history, checkpoint.size, search).items()):
+    wanted = needed(history, checkpoint.size, search)
+    for hashes in _batches((digest, length) for digest, (length, _) in wanted.items()):
         pairs = zip(hashes, stored(hashes), strict=True)
         yield b"".join(part for digest, data in pairs if data for part in (heading(digest, len(data)), data))
     yield END

@@ -1,6 +1,6 @@
 """A write on its way to the log: planned against a state, encoded, and planned again if the state moves."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from dataclasses import dataclass, field
 
 from trialbook.errors import InvalidError, TooLargeError
@@ -62,28 +62,35 @@ class Draft:
         if state is not self._state:
             plan, stored = self._decide(state.history), state.history.blobs
             self._encoded = self._encoded if plan.bodies == self._plan.bodies else []
-            self._series = {it: data for it, data in plan.blobs.items() if it not in stored and it not in self._copied}
+            self._series = {
+                digest: data
+                for digest, data in plan.blobs.items()
+                if digest not in stored and digest not in self._copied
+            }
             self._state, self._plan = state, plan
 
     def stage(self, connection: Connection) -> None:
         """In a transaction if it is large: its series then go ahead while the bodies are encoded, on both cores."""
         if self.is_large:
-            self._log.put(connection, "series", self._while_encoding())
+            self._copy_while_encoding(connection)
         self._put_deposits(connection)
         self._encode()
 
     def _put_deposits(self, connection: Connection) -> None:
         if self._plan.deposits and not self._deposited:
-            self._log.put(connection, "deposits", self._plan.deposits.items())
+            with self._log.copying(connection, "deposits") as store:
+                for digest, data in self._plan.deposits.items():
+                    store(digest, data)
             self._deposited = True
 
-    def _while_encoding(self) -> Iterator[tuple[str, Blob]]:
-        for body in self._plan.bodies:
-            for digest in (it for series in series_of(body) for it in (series.calendar, series.values)):
-                if digest in self._series:
-                    self._copied.add(digest)
-                    yield digest, self._series.pop(digest)
-            self._encoded.append(entries.body_bytes(body))
+    def _copy_while_encoding(self, connection: Connection) -> None:
+        with self._log.copying(connection, "series") as store:
+            for body in self._plan.bodies:
+                for digest in (digest for series in series_of(body) for digest in (series.calendar, series.values)):
+                    if digest in self._series:
+                        store(digest, self._series.pop(digest))
+                        self._copied.add(digest)
+                self._encoded.append(entries.body_bytes(body))
 
     def _encode(self) -> list[bytes]:
         self._encoded = self._encoded or list(map(entries.body_bytes, self._plan.bodies))
@@ -99,7 +106,7 @@ class Draft:
         if max(map(len, data)) > limits.ENTRY_BYTES:
             raise TooLargeError(f"An entry takes at most {limits.ENTRY_BYTES:,} bytes.")
         # Each is read back before it is stored, since one that cannot be read could never be removed.
-        parsed = [entries.parse(it, position) for position, it in enumerate(data, state.size + 1)]
+        parsed = [entries.parse(encoded, position) for position, encoded in enumerate(data, state.size + 1)]
         leaves = list(map(leaf_hash, data))
         if not self._log.append(connection, state.head, leaves, data, self._series):
             return None

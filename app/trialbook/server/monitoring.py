@@ -35,7 +35,8 @@ class JsonLines(logging.Formatter):
             line |= {"event": template.partition("\n")[0], "logger": record.name}
         if record.exc_info and record.exc_info[0]:
             frames = traceback.extract_tb(record.exc_info[2])
-            line |= {"error": record.exc_info[0].__name__, "at": [f"{it.filename}:{it.lineno}" for it in frames[-8:]]}
+            places = [f"{frame.filename}:{frame.lineno}" for frame in frames[-8:]]
+            line |= {"error": record.exc_info[0].__name__, "at": places}
         return json.dumps(line, default=str)
 
 

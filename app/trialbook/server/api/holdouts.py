@@ -32,9 +32,8 @@ def seal(session: Steward, post: Annotated[SealPost, Body(examples=[_EXAMPLE])],
 @router.get("/holdouts")
 def list_holdouts(session: Reader) -> list[HoldoutStatus]:
     history, size = session.history, session.state.size
-    return [
-        exposures.status(history, it, size) for it in list(history.holdouts.values()) if it.sealing.position <= size
-    ]
+    sealed = [holdout for holdout in list(history.holdouts.values()) if holdout.sealing.position <= size]
+    return [exposures.status(history, holdout, size) for holdout in sealed]
 
 
 @router.get("/holdouts/{name}")

@@ -36,7 +36,7 @@ def list_searches(session: Reader, position: At = None, offset: Offset = 0, limi
     """The most recently active first."""
     history, at = session.history, session.state.position(position)
     return listings.page(
-        listings.searches(history, at), lambda it: listings.search_info(history, it, at), at, offset, limit
+        listings.searches(history, at), lambda log: listings.search_info(history, log, at), at, offset, limit
     )
 
 

@@ -67,7 +67,7 @@ def _record(session: Session, recording: Recording, response: Response) -> Recor
     sealed = [holdout.sealing.body for holdout in history.sealed(log.dataset, size)]
     # From the log and not from the request, so that a retry names the same leaks.
     posted = dict.fromkeys((trial.key, trial.attempt) for trial in recording.recorded if sealed)
-    steps = [it for key, attempt in posted for it in upto(log.by_key[key], size) if it.body.attempt == attempt]
+    steps = [step for key, attempt in posted for step in upto(log.by_key[key], size) if step.body.attempt == attempt]
     return RecordedTrials(
         position=size,
         added=len(written.entries),

@@ -13,6 +13,7 @@ from typing import Any, TypeAlias, cast
 import psycopg
 import sqlalchemy
 from psycopg import errors
+from psycopg.pq import TransactionStatus
 from sqlalchemy.exc import DBAPIError, DisconnectionError, InvalidRequestError
 from sqlalchemy.exc import TimeoutError as PoolTimeoutError
 
@@ -58,12 +59,13 @@ class Database:
             "postgresql+psycopg://",
             creator=self._open,
             isolation_level="AUTOCOMMIT",
+            skip_autocommit_rollback=True,
             pool_size=10,
             max_overflow=10,
             pool_use_lifo=True,
             hide_parameters=True,
         )
-        sqlalchemy.event.listen(self._engine, "checkout", _refuse_closed)
+        sqlalchemy.event.listen(self._engine, "checkout", _refuse_unfit)
 
     def __reduce__(self) -> tuple[Any, ...]:
         return _shared, (self.url,)
@@ -90,30 +92,24 @@ class Database:
             yield held
             return
         try:
-            with self._engine.connect() as connection, self._holding(connection):
-                yield connection
+            with self._engine.connect() as self._held.connection:
+                yield self._held.connection
         except (psycopg.Error, DBAPIError, PoolTimeoutError, InvalidRequestError) as error:
             if not _is_outage(cause := cause_of(error)):
                 raise
-            full = isinstance(cause, errors.DiskFull) or self._out_of_space()
-            event = "database disk full" if full else "database unavailable"
-            logger.warning(event, extra={"sqlstate": getattr(cause, "sqlstate", None)})
-            if full:
-                raise UnreachableError("The database's disk is full. Free some space, then retry.") from cause
-            raise UnreachableError("The database is not answering. It is safe to retry.") from cause
-
-    @contextmanager
-    def _holding(self, connection: Connection) -> Iterator[None]:
-        """SQLAlchemy does not see a failure on the driver's connection, and would put it back in the pool."""
-        self._held.connection = connection
-        try:
-            yield
-        except BaseException as error:
-            if not connection.invalidated and (driver(connection).closed or isinstance(cause_of(error), _SPENT)):
-                connection.invalidate()
-            raise
+            if isinstance(cause, errors.ReadOnlySqlTransaction):
+                self._engine.dispose()  # New connections may reach the new primary.
+            raise self._unreachable(cause) from cause
         finally:
             self._held.connection = None
+
+    def _unreachable(self, cause: BaseException) -> UnreachableError:
+        full = isinstance(cause, errors.DiskFull) or self._out_of_space()
+        event = "database disk full" if full else "database unavailable"
+        logger.warning(event, extra={"sqlstate": getattr(cause, "sqlstate", None)})
+        if full:
+            return UnreachableError("The database's disk is full. Free some space, then retry.")
+        return UnreachableError("The database is not answering. It is safe to retry.")
 
     def _out_of_space(self) -> bool:
         with suppress(OSError):
@@ -152,8 +148,13 @@ def _parsed(url: str) -> dict[str, Any]:
     raise SetupError("The database URL must read postgresql://user:password@host/database, with each part %-escaped.")
 
 
-def _refuse_closed(connection: psycopg.Connection[Any], *_: Any) -> None:
-    """An idle connection has something to read when the server has ended it. Unlike a ping, this costs no trip."""
+def _refuse_unfit(connection: psycopg.Connection[Any], *_: Any) -> None:
+    """Have the pool replace a connection that is lost or was left busy.
+
+    An idle one has something to read when the server has ended it. Unlike a ping, this costs no trip.
+    """
+    if connection.pgconn.transaction_status != TransactionStatus.IDLE:
+        raise DisconnectionError
     poll = select.poll()
     poll.register(connection, select.POLLIN)
     if poll.poll(0):

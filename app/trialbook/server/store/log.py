@@ -1,6 +1,7 @@
 """One project's rows: its head, entries, series and deposits."""
 
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import Any, Literal
 
@@ -59,13 +60,14 @@ class Log:
         columns = list(map(bytes.fromhex, series)), list(map(bytes, series.values())), leaves, data
         return bool(fetch(connection, _APPEND, self.project, *head, *columns))
 
-    def put(
-        self, connection: Connection, table: Literal["series", "deposits"], blobs: Iterable[tuple[str, Blob]]
-    ) -> None:
+    @contextmanager
+    def copying(
+        self, connection: Connection, table: Literal["series", "deposits"]
+    ) -> Iterator[Callable[[str, Blob], None]]:
+        """A function that stores bytes under their hash. PostgreSQL takes them in while the block goes on."""
         with driver(connection).cursor() as cursor, cursor.copy(f"COPY {table} FROM STDIN BINARY".encode()) as copy:
             copy.set_types(["int4", "bytea", "bytea"])
-            for digest, data in blobs:
-                copy.write_row((self.project, bytes.fromhex(digest), data))
+            yield lambda digest, data: copy.write_row((self.project, bytes.fromhex(digest), data))
 
     def stored(self, hashes: Sequence[str], table: Literal["series", "deposits"] = "series") -> list[Blob | None]:
         """The bytes under each hash, unchecked."""

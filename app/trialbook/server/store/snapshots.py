@@ -31,7 +31,9 @@ class Snapshot:
 def dump(database: Database, archive: ZipFile) -> Snapshot:
     # Heads are left out: loading the entries advances them, through the trigger that refuses a gap.
     ordered = dict.fromkeys([tables.projects, *tables.metadata.sorted_tables])
-    columns = {table.name: [it.name for it in table.c if it is not tables.projects.c.size] for table in ordered}
+    columns = {
+        table.name: [column.name for column in table.c if column is not tables.projects.c.size] for table in ordered
+    }
     with database.connect() as connection, transaction(connection), driver(connection).cursor() as cursor:
         cursor.execute("SET TRANSACTION ISOLATION LEVEL REPEATABLE READ, READ ONLY; SET LOCAL statement_timeout = 0")
         for table, names in columns.items():

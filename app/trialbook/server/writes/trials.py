@@ -18,8 +18,22 @@ from trialbook.server.writes.datasets import revision_id
 
 # Who ran a trial, when and with which commit is not content: the same result again is a reproduction.
 _CONTENT = ("status", "revision", "series", "summary", "score", "span", "parents", "baseline", "error")
-# The trial as recorded, the observations to store with it, and whether it is new to the log.
-_Step = tuple[Trial, Observations | None, bool]
+
+
+@dataclass(frozen=True)
+class _Step:
+    """The trial as recorded, and the observations to store with it if it is new to the log."""
+
+    trial: Trial
+    observations: Observations | None = None
+    is_new: bool = True
+
+
+@dataclass(frozen=True)
+class _Contradiction:
+    """The field in which a post differs from what its attempt holds."""
+
+    field: str
 
 
 @dataclass
@@ -46,10 +60,11 @@ class Recording:
             except InvalidError as error:
                 raise blame(error, key) from None
             steps = known.setdefault(key, [entry.body for entry in log.by_key.get(key, ())])
-            trial, observations, is_new = self._place(posted, revision, protocol, steps)
+            placed = self._place(posted, revision, protocol, steps)
+            trial, observations = placed.trial, placed.observations
             self.recorded.append(trial)
-            if is_new:
-                parts = [it.series for it in steps if it.series and it.attempt == trial.attempt]
+            if placed.is_new:
+                parts = [step.series for step in steps if step.series and step.attempt == trial.attempt]
                 if parts and observations:
                     trial = replace(trial, joined=_joined(parts, observations, Staged(plan.blobs, self.stored)))
                 steps.append(trial)
@@ -62,18 +77,21 @@ class Recording:
         if steps and self.next_attempt and not posted.facts.attempt:
             used = sorted({step.attempt for step in steps}, reverse=True)
             attempts = [*used, used[0] + 1]
-        outcomes = []
+        contradictions, possible = [], []
         for attempt in attempts:
             earlier = [step for step in steps if step.attempt == attempt]
             used_revision = revision or (earlier[0].revision if earlier else None) or protocol.revision
             trial = _trial(self.search, posted, attempt, used_revision, earlier)
-            outcomes.append(_follow(earlier, trial, posted.observations))
-        if possible := [outcome for outcome in outcomes if not isinstance(outcome, str)]:
-            return min(possible, key=lambda step: step[2])
+            if isinstance(outcome := _follow(earlier, trial, posted.observations), _Step):
+                possible.append(outcome)
+            else:
+                contradictions.append(outcome.field)
+        if possible:
+            return min(possible, key=lambda step: step.is_new)
         raise ConflictError(
-            f"Trial {posted.facts.key!r}, attempt {attempts[0]}, is recorded with other {outcomes[0]}. "
+            f"Trial {posted.facts.key!r}, attempt {attempts[0]}, is recorded with other {contradictions[0]}. "
             f"Nothing is overwritten: post it as attempt {max(step.attempt for step in steps) + 1}.",
-            str(outcomes[0]),
+            contradictions[0],
             posted.facts.key,
         )
 
@@ -123,43 +141,43 @@ def _trial(search: str, posted: Posted, attempt: int, revision: int | None, earl
     )
 
 
-def _follow(earlier: list[Trial], trial: Trial, observations: Observations | None) -> _Step | str:
-    """How `trial` continues an attempt, or the field in which it contradicts it."""
+def _follow(earlier: list[Trial], trial: Trial, observations: Observations | None) -> _Step | _Contradiction:
+    """How `trial` continues an attempt, or contradicts it."""
     if not earlier:
-        return trial, observations, True
+        return _Step(trial, observations)
     last = earlier[-1]
-    had, has = ({(name, identity(it)) for name, it in step.params.items()} for step in (last, trial))
+    had, has = ({(name, identity(value)) for name, value in step.params.items()} for step in (last, trial))
     # Some tools choose a trial's parameters while it runs, so a start may hold only some of them.
     if not (had == has or (last.status == "started" and had < has) or (trial.status == "started" and has < had)):
-        return "params"
+        return _Contradiction("params")
     if trial.status == "started":
         if last.status != "started" and trial.span and all(trial.span != step.span for step in earlier):
-            return "span"  # It is a new run on other dates, which may be sealed ones.
+            return _Contradiction("span")  # It is a new run on other dates, which may be sealed ones.
         grown = last.status == "started" and had <= has and (had < has or trial.span != last.span)
-        return (trial, None, True) if grown else (last, None, False)
+        return _Step(trial) if grown else _Step(last, is_new=False)
     if last.status == "started":
-        return "baseline" if trial.baseline != last.baseline else (trial, observations, True)
+        return _Contradiction("baseline") if trial.baseline != last.baseline else _Step(trial, observations)
     differing = [[name for name in _CONTENT if getattr(step, name) != getattr(trial, name)] for step in earlier]
     if [] in differing:
-        return earlier[differing.index([])], None, False
+        return _Step(earlier[differing.index([])], is_new=False)
     if observations and {"series"} <= set(differing[-1]) <= {"series", "revision", "span", "score"}:
         return _extend(earlier, trial, observations)
-    return differing[-1][0].replace("series", "values")
+    return _Contradiction(differing[-1][0].replace("series", "values"))
 
 
-def _extend(earlier: list[Trial], trial: Trial, observations: Observations) -> _Step | str:
+def _extend(earlier: list[Trial], trial: Trial, observations: Observations) -> _Step | _Contradiction:
     """A series extends an attempt if it starts after it, or repeats what is recorded and goes on."""
     parts = [step.series for step in earlier if step.series and step.series.end]
     if not parts or not observations.calendar.dated:
-        return "values"
+        return _Contradiction("values")
     (start, stop), end = observations.calendar.times[[0, -1]], stamps.EARLIEST - 1
     for part in parts:
         previous, end = end, stamps.first(part.end or "")
         if start <= end and stop > previous:
             repeated = observations.between(previous + 1, end)
             if (repeated.series if repeated else None) != part:
-                return "values"
+                return _Contradiction("values")
     if later := observations.between(end + 1, stamps.LATEST):
-        return replace(trial, series=later.series), later, True
+        return _Step(replace(trial, series=later.series), later)
     unchanged = any((trial.revision, trial.score) == (step.revision, step.score) for step in earlier if step.series)
-    return (earlier[-1], None, False) if unchanged else "revision or score"
+    return _Step(earlier[-1], is_new=False) if unchanged else _Contradiction("revision or score")

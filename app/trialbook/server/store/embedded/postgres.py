@@ -34,8 +34,6 @@ MAJOR_VERSION = "18"
 # Written to postgresql.conf, where an operator may change them.
 _TUNING = {
     "shared_buffers": "128MB",
-    # A bulk COPY is slower with the default 4 MB, and no faster with 64 MB.
-    "wal_buffers": "16MB",
     "max_wal_size": "2GB",
     # Keeps every segment inside the private folder, and out of a container's small /dev/shm.
     "dynamic_shared_memory_type": "mmap",
