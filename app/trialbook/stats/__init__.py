@@ -7,6 +7,7 @@ from trialbook.stats.bootstrap.holdout import HoldoutTest, holdout_test
 from trialbook.stats.bootstrap.joint import JointTest, WinnersCurse, joint_test
 from trialbook.stats.bootstrap.participation import participation_ratio
 from trialbook.stats.bootstrap.resample import Geometry, RomanoWolf, romano_wolf
+from trialbook.stats.forward.sequential import ForwardPath, ForwardState, forward_test
 from trialbook.stats.gaussian import (
     ReferenceCell,
     SpuriousIC,
@@ -40,6 +41,8 @@ __all__ = [
     "Calibration",
     "Decision",
     "Doubt",
+    "ForwardPath",
+    "ForwardState",
     "Geometry",
     "Haircut",
     "HoldoutTest",
@@ -68,6 +71,7 @@ __all__ = [
     "deflation_benchmark",
     "describe",
     "expected_maximum",
+    "forward_test",
     "gaussian_cutoff",
     "haircut",
     "holdout_test",

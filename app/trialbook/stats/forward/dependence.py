@@ -1,0 +1,50 @@
+"""How many periods carry the information of one independent period, with a block length chosen from the data."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from trialbook.stats.forward.record import LAGS, Sums, divide
+from trialbook.stats.panel import Floats, Index
+
+_LAG = np.arange(1, LAGS + 1)
+# Standard errors at which one autocorrelation among 64, or their running sum, is seldom chance.
+_ONE_LAG, _MANY_LAGS = 3.2, 2.5
+# Standard errors added to the estimate, since too low a ratio costs more errors than too high a one saves.
+_MARGIN = 0.5
+_MOST_PERSISTENT = 0.99
+
+
+@dataclass(frozen=True)
+class Dependence:
+    """`ratio` is the long-run variance over one period's, at least 1. `block_length` is the lags that it sums."""
+
+    ratio: Floats
+    block_length: Index
+
+
+def dependence(known: Sums) -> Dependence:
+    """Sum the autocorrelations over a block, and let the last die away as an AR(1)'s would.
+
+    The block ends at the last lag that stands out alone (after Politis and White, 2004), or where the running
+    sum stands out most. The standard errors allow for volatility that clusters.
+    """
+    count, mean = known.count[:, None], known.mean[:, None]
+    precision = divide(1, known.variance * (known.count - 1))[:, None]
+    correlations = (known.products - (count - _LAG) * (mean * mean)) * precision
+    correlations *= count >= 3 * _LAG
+    noise = np.maximum(known.squared_products * divide(1, known.squares**2)[:, None], divide(1, count))
+    summed, summed_noise = correlations.cumsum(axis=1), noise.cumsum(axis=1)
+
+    alone = ((correlations > 0) & (correlations**2 > _ONE_LAG**2 * noise)) * _LAG
+    scores = summed / np.sqrt(np.maximum(summed_noise, 1e-300))
+    together = np.where(scores.max(axis=1) > _MANY_LAGS, scores.argmax(axis=1) + 1, 1)
+    length = np.maximum(alone.max(axis=1), together)
+
+    end = np.arange(len(length)), length - 1
+    persistence = np.clip(correlations[:, 0], 0, _MOST_PERSISTENT)
+    tail = np.maximum(correlations[end], 0) * persistence / (1 - persistence)
+    ratio = np.maximum(1 + 2 * (summed[end] + tail), 1 + 2 * correlations.max(axis=1) * (length > 1))
+    # Taking out the sample's own mean lowers each autocorrelation by about ratio / count.
+    centring = 1 + divide(2 * length + 1, known.count)
+    return Dependence(np.maximum(1, ratio * centring * (1 + 2 * _MARGIN * np.sqrt(summed_noise[end]))), length)

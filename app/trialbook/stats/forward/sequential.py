@@ -1,0 +1,191 @@
+"""The forward test: a small state that advances an observation at a time, and the same over a whole series.
+
+It tests by betting (Ville, 1939; Waudby-Smith and Ramdas, 2024). With no edge, wealth staked on each next return
+reaches 1 / alpha with a chance of at most alpha, whatever the skew and the volatility. Autocorrelation would let
+it swing further, so its log is divided by the long-run variance ratio, which can only weaken the evidence.
+"""
+
+import math
+from dataclasses import dataclass, field, fields, replace
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from trialbook.errors import InvalidError
+from trialbook.stats.forward import bets, decay
+from trialbook.stats.forward.confidence import sharpe_interval
+from trialbook.stats.forward.dependence import dependence
+from trialbook.stats.forward.record import LAGS, Sums, divide, running, variance
+from trialbook.stats.panel import Floats, Mask
+
+# In the volatility that sizes the bets, the development series weighs as at most this many observations.
+_MEMORY = 250
+# Observations taken at once: their table of lags then stays in the processor's cache.
+_BATCH = 512
+# Evidence is capped here, so that it and its p are ordinary floats.
+_MAX_LOG = 700.0
+
+
+@dataclass(frozen=True)
+class ForwardPath:
+    """One value after each observation. Sharpe ratios are annual, and NaN where there is none yet.
+
+    `p_values` is one over the highest `evidence` so far. `low` and `high` are a 90% confidence sequence. The alarm
+    sounds when `decay` reaches 1, and `decayed` stays true from then on. `budgeted` is the sum of the returns that
+    the budget expected, beside their actual `total`.
+    """
+
+    p_values: Floats
+    evidence: Floats
+    sharpe: Floats
+    low: Floats
+    high: Floats
+    decay: Floats
+    decayed: Mask
+    total: Floats
+    budgeted: Floats
+
+    @classmethod
+    def joined(cls, paths: list["ForwardPath"]) -> "ForwardPath":
+        return cls(*(np.concatenate([getattr(path, part.name) for path in paths]) for part in fields(cls)))
+
+
+@dataclass(frozen=True)
+class ForwardState:
+    """All that the test needs of its past, in about three kilobytes. `known` sums the development series too."""
+
+    periods_per_year: float
+    budget: float
+    chances: int
+    development: Sums
+    known: Sums
+    recent: Floats
+    log_wealth: Floats = field(default_factory=lambda: np.zeros(len(bets.SHARPES)))
+    log_peak: float = 0.0
+    detector: decay.Detector = field(default_factory=decay.Detector)
+    decayed: bool = False
+    # The count, sum and sum of squares of the forward returns, and the sum that was budgeted.
+    count: float = 0.0
+    total: float = 0.0
+    squares: float = 0.0
+    budgeted: float = 0.0
+
+    @classmethod
+    def start(
+        cls, development: ArrayLike | None, periods_per_year: float, budget: float | None = None, chances: int = 1
+    ) -> "ForwardState":
+        """`budget` is the annual Sharpe ratio that the decay alarm expects: by default the development series' own,
+        and never below zero. `chances` is the number of trials that the pick was the best of."""
+        if not 0 < periods_per_year < math.inf:
+            raise InvalidError("periods_per_year must be a positive number, such as 252.", "periods_per_year")
+        if chances < 1 or (budget is not None and not math.isfinite(budget)):
+            raise InvalidError("The budget must be a finite Sharpe ratio, and chances at least 1.", "budget")
+        past = _series([] if development is None else development, "development")
+        known, recent = Sums.empty(), np.zeros(LAGS)
+        for batch in _batches(past[~np.isnan(past)]):
+            known, recent = known.extended(recent, batch).last(), np.concatenate([recent, batch])[-LAGS:]
+        if budget is None:
+            budget = float(divide(known.mean, np.sqrt(known.variance))[0]) * math.sqrt(periods_per_year)
+        return cls(periods_per_year, max(budget, 0.0), chances, known, known, recent)
+
+    @property
+    def p_value(self) -> float:
+        return math.exp(-self.log_peak)
+
+    def advanced(self, returns: ArrayLike) -> tuple["ForwardState", ForwardPath]:
+        """The state after `returns`, and the path there. One at a time or all at once, every digit is the same."""
+        values = _series(returns, "returns")
+        if np.isnan(values).any():
+            raise InvalidError("A forward return is missing. Give every period's, with 0 for no position.", "returns")
+        state, paths = self, []
+        for batch in _batches(values):
+            state, path = state._after(batch)
+            paths.append(path)
+        return state, ForwardPath.joined(paths)
+
+    def volatility(self, count: Floats, total: Floats, squares: Floats) -> Floats:
+        """Of one period, given these sums of the forward returns. The development series soon gives way to them."""
+        past = self.development
+        share = divide(np.minimum(past.count, _MEMORY), past.count)
+        return np.sqrt(variance(count + share * past.count, total + share * past.total, squares + share * past.squares))
+
+    def _after(self, values: Floats) -> tuple["ForwardState", ForwardPath]:
+        """Each running array starts with the present: `[:-1]` is what was known before a value, `[1:]` after."""
+        year, known = self.periods_per_year, self.known.extended(self.recent, values)
+        count, total = running(self.count, np.ones(len(values))), running(self.total, values)
+        squares = running(self.squares, values * values)
+        volatility, ratio = self.volatility(count, total, squares)[:-1], dependence(known).ratio
+        limits = bets.limits(known, year, self.chances)
+
+        leverages = np.minimum(bets.kelly(bets.SHARPES, volatility[:, None], year), limits.long[:-1, None])
+        log_wealth = running(self.log_wealth, bets.log_growth(leverages, values[:, None]))
+        log_evidence = np.minimum(log_mixture(log_wealth / ratio[:, None])[1:], _MAX_LOG)
+        log_peak = running(self.log_peak, log_evidence, np.maximum)
+
+        expected = self.budget / math.sqrt(year) * volatility
+        against = np.minimum(bets.kelly(max(self.budget, decay.SMALLEST_FALL), volatility, year), limits.short[:-1])
+        detector, log_level = self.detector.advanced(bets.log_growth(against, expected - values) / ratio[:-1], year)
+        level = np.exp(np.minimum(log_level, _MAX_LOG)) / decay.ALARM
+        decayed = np.logical_or.accumulate(level >= 1) | self.decayed
+        budgeted = running(self.budgeted, expected)
+
+        mean, own = divide(total, count), np.sqrt(variance(count, total, squares))
+        low, high = sharpe_interval(count, mean, own, np.sqrt(known.variance), ratio, year)
+        sharpe = np.where(own > 0, divide(mean, own) * math.sqrt(year), np.nan)
+        state = replace(
+            self,
+            known=known.last(),
+            recent=np.concatenate([self.recent, values])[-LAGS:].copy(),
+            log_wealth=log_wealth[-1].copy(),
+            log_peak=float(log_peak[-1]),
+            detector=detector,
+            decayed=self.decayed or bool(decayed.any()),
+            count=float(count[-1]),
+            total=float(total[-1]),
+            squares=float(squares[-1]),
+            budgeted=float(budgeted[-1]),
+        )
+        p_values, evidence = np.exp(-log_peak[1:]), np.exp(log_evidence)
+        return state, ForwardPath(
+            p_values, evidence, sharpe[1:], low[1:], high[1:], level, decayed, total[1:], budgeted[1:]
+        )
+
+
+def forward_test(
+    returns: ArrayLike,
+    development: ArrayLike | None = None,
+    periods_per_year: float = 252,
+    budget: float | None = None,
+    chances: int = 1,
+) -> ForwardPath:
+    """Test that `returns` have no positive mean, with p-values that may be read after every one and stopped at any.
+
+    `development` is the pick's earlier series. It sizes the bets and shows their dependence, and is no evidence
+    itself. NaN is a period with no observation, and repeats the figures before it. See `ForwardState.start`.
+    """
+    values = _series(returns, "returns")
+    present = ~np.isnan(values)
+    _, path = ForwardState.start(development, periods_per_year, budget, chances).advanced(values[present])
+    first = ForwardPath(*(np.array([value]) for value in (1.0, 1.0, np.nan, np.nan, np.nan, 0.0, False, 0.0, 0.0)))
+    whole, rows = ForwardPath.joined([first, path]), present.cumsum()
+    return ForwardPath(*(getattr(whole, part.name)[rows] for part in fields(whole)))
+
+
+def log_mixture(log_wealth: Floats) -> Floats:
+    """The log of the whole wealth, from that of each bet along the last axis."""
+    most = log_wealth.max(axis=-1)
+    return np.asarray(most + np.log((bets.SHARES * np.exp(log_wealth - most[..., None])).sum(axis=-1)))
+
+
+def _series(values: ArrayLike, name: str) -> Floats:
+    try:
+        series = np.atleast_1d(np.asarray(values, dtype=np.float64))
+    except (TypeError, ValueError):
+        raise InvalidError(f"{name} must be numbers, one for each period.", name) from None
+    if series.ndim != 1 or np.isinf(series).any():
+        raise InvalidError(f"{name} must be one series of finite numbers.", name)
+    return series
+
+
+def _batches(values: Floats) -> list[Floats]:
+    return [values[first : first + _BATCH] for first in range(0, max(len(values), 1), _BATCH)]
