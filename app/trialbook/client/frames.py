@@ -3,6 +3,7 @@
 import datetime
 import math
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any
 
@@ -45,12 +46,26 @@ def as_times(dates: Any) -> Times:
         elif not isinstance(index, pd.DatetimeIndex):
             if index.dtype.kind in "iufb":
                 raise TypeError("they are numbers")
-            index = pd.DatetimeIndex(pd.to_datetime(index, format="ISO8601", utc=True))
+            written, index = index, pd.DatetimeIndex(pd.to_datetime(index, format="ISO8601", utc=True))
+            if (index != index.normalize()).any() and (days := stamps.local_days(map(pd.Timestamp, written))):
+                return np.array(days, np.int64)
     except (TypeError, ValueError) as error:
         raise InvalidError(f"Dates must be dates, timestamps or ISO 8601 text: {error}", "dates") from None
     if index.tz is not None:
-        index = index.tz_localize(None) if (index == index.normalize()).all() else index.tz_convert(None)
-    return np.asarray(index.to_numpy(), "datetime64[us]").view(np.int64)
+        local = index.tz_localize(None)
+        index = local if stamps.are_dates(as_times(local.dropna())) else index.tz_convert(None)
+    return as_times(index)
+
+
+def as_stamp(moment: Any) -> str:
+    """One edge of a range as text, which keeps a date apart from a timestamp."""
+    micros = int(as_times([moment])[0])
+    if not stamps.EARLIEST <= micros < stamps.LATEST:
+        raise InvalidError("A date is missing or outside the years 1000 to 8999.", "dates")
+    if isinstance(moment, str | datetime.datetime | np.datetime64):
+        with suppress(ValueError):  # A month or a year alone is its first day.
+            return stamps.normalise(moment.isoformat() if isinstance(moment, datetime.datetime) else str(moment))
+    return stamps.text(micros)
 
 
 def split_dates(data: Any) -> tuple[Any, Any]:
@@ -71,7 +86,7 @@ def row_times(data: Any, dates: Any = None) -> Times | None:
     """The date of each row of research data, which may repeat dates or keep them in a level of its index."""
     if dates is None and library(data) == "pandas" and data.index.nlevels > 1:
         levels = (data.index.get_level_values(level) for level in range(data.index.nlevels))
-        dates = next((it for it in levels if len(it) and isinstance(it[0], datetime.date)), None)
+        dates = next((level for level in levels if len(level) and isinstance(level[0], datetime.date)), None)
     elif dates is None:
         dates = split_dates(data)[0]
     return None if dates is None else as_times(dates)

@@ -9,18 +9,20 @@ from trialbook.client import frames
 from trialbook.errors import InvalidError, SealedError, UnreachableError
 from trialbook.record import stamps
 from trialbook.record.fields import Span
+from trialbook.record.series import Times
 from trialbook.schema.holdouts import HoldoutStatus
 
 
 def _is_live(holdout: HoldoutStatus) -> bool:
     """Whether a look at it could still confirm something."""
-    looks = [it for it in holdout.exposures if it.confirmatory]
+    looks = [exposure for exposure in holdout.exposures if exposure.confirmatory]
     return not holdout.exposed or 0 < len(looks) <= len(holdout.interim_looks)
 
 
-def _bounds(holdout: HoldoutStatus) -> tuple[int, int]:
+def _bounds(holdout: HoldoutStatus, times: Times) -> tuple[int, int]:
     embargo = holdout.embargo_days * stamps.DAY
-    return stamps.first(holdout.start) - embargo, stamps.last(holdout.end) + embargo
+    first, last = Span(start=holdout.start, end=holdout.end).bounds(times)
+    return first - embargo, last + embargo
 
 
 @dataclass
@@ -39,7 +41,7 @@ class Guard:
     def check(self, span: Span | None) -> None:
         for holdout in filter(_is_live, self.holdouts or ()):
             sealed = f"Holdout {holdout.name!r} seals {holdout.start} to {holdout.end} of this data"
-            if span and span.overlaps(holdout.start, holdout.end):
+            if span and Span(start=holdout.start, end=holdout.end).overlaps(span.start, span.end):
                 raise SealedError(f"{sealed}, and the stated span reaches into it.", "span")
             if not span and holdout.name not in self.cleared:
                 raise SealedError(f"{sealed}. Take your data through search.development(data), or state span=.", "span")
@@ -56,17 +58,16 @@ class Guard:
         # With nothing left to protect, the last holdout still stays out, so that a rerun sees the same data.
         cutting = list(filter(_is_live, self.holdouts)) or ([] if spent else self.holdouts[-1:])
         keep = times >= stamps.EARLIEST
-        for first, last in sorted(map(_bounds, cutting)):
+        for first, last in sorted(_bounds(holdout, times[keep]) for holdout in cutting):
             keep &= times < first if (keep & (times < first)).any() else times > last
         if not keep.any():
             raise SealedError("All of this data is sealed or embargoed.", "data")
-        names, ends = ({holdout.name for holdout in self.holdouts}, [int(times[keep].min()), int(times[keep].max())])
-        count = len(np.unique(times[keep]))
+        names, kept = {holdout.name for holdout in self.holdouts}, np.unique(times[keep])
+        (start, end), count = stamps.ends(kept), len(kept)
         if self.span and names == self.cleared:
-            ends += map(stamps.first, (self.span.start, self.span.end))
+            start, end = min(start, self.span.start, key=stamps.first), max(end, self.span.end, key=stamps.last)
             count = max(count, self.dates)
-        self.dates = count
-        self.span, self.cleared = Span(start=stamps.text(min(ends)), end=stamps.text(max(ends))), names
+        self.span, self.dates, self.cleared = Span(start=start, end=end), count, names
         if frames.library(data) == "polars":
             return data.filter(keep)
         return data[keep] if frames.library(data) else np.asarray(data)[keep]

@@ -4,6 +4,7 @@ import logging
 import math
 import re
 from collections.abc import Mapping, Sequence
+from functools import partial
 from hashlib import sha256
 from itertools import product
 from typing import Any
@@ -22,22 +23,31 @@ _LARGEST_GRID = 100_000
 _WORD = re.compile(r"(?!true$|false$|null$)[A-Za-z_][\w.-]*")
 
 
-def _fallback(value: Any) -> Any:
+def _fallback(named: dict[str, Any], value: Any) -> Any:
+    """`named` holds the functions and classes met so far, by name."""
     if isinstance(value, np.datetime64 | np.timedelta64):
         return str(value)
     if isinstance(value, np.generic | np.ndarray):
-        return value.tolist()
+        # Through its shortest decimal, so that 0.1 in 32 bits is 0.1.
+        narrow = value.dtype in (np.float16, np.float32)
+        return (value.astype(str).astype(np.float64) if narrow else value).tolist()
     if isinstance(value, range):
         return list(value)
-    if hasattr(value, "__qualname__"):
-        return value.__qualname__
-    raise TypeError(f"{type(value).__name__} has no stable form; pass a name for it")
+    if not (name := getattr(value, "__qualname__", None)):
+        raise TypeError(f"{type(value).__name__} has no stable form; pass a name for it")
+    made = "<lambda>" in name or ("<locals>" in name and getattr(value, "__closure__", None))
+    if made or named.setdefault(name, value) != value:
+        raise TypeError(
+            f"{name} would name several functions. Give each a name as text, such as "
+            '{"signal": "fast"}, and look the function up by that name'
+        )
+    return name
 
 
 def jsonable(value: Any) -> Any:
     """NumPy values become plain, infinities text, and functions and classes their names."""
     try:
-        return from_json(to_json(value, fallback=_fallback, inf_nan_mode="strings"))
+        return from_json(to_json(value, fallback=partial(_fallback, {}), inf_nan_mode="strings"))
     except (PydanticSerializationError, TypeError, ValueError) as error:
         raise InvalidError(f"Parameters must be JSON values: {error}.", "params") from None
 
@@ -56,7 +66,9 @@ def name_columns(columns: Columns, params: Any, space: Mapping[str, Any] | None)
     """Each column's key and parameters. With parameters the key comes from them, as in `search.trial`."""
     labels: Sequence[Any] = list(range(len(columns.values))) if columns.labels is None else columns.labels
     if params is None and columns.levels and all(columns.levels):
-        params = [dict(zip(columns.levels, it if len(columns.levels) > 1 else [it], strict=True)) for it in labels]
+        params = [
+            dict(zip(columns.levels, label if len(columns.levels) > 1 else [label], strict=True)) for label in labels
+        ]
     elif isinstance(params, Mapping):
         if missing := [label for label in labels if label not in params]:
             raise InvalidError(f"params has nothing for column {missing[0]!r}.", "params")
@@ -65,7 +77,7 @@ def name_columns(columns: Columns, params: Any, space: Mapping[str, Any] | None)
         return list(zip(map(str, labels), _from_space(columns, space) if space else [None] * len(labels), strict=True))
     if len(params := jsonable(params)) != len(labels):
         raise InvalidError(f"There are {len(params)} sets of parameters for {len(labels)} columns.", "params")
-    return [(default_key(it), it) for it in params]
+    return [(default_key(candidate), candidate) for candidate in params]
 
 
 def _from_space(columns: Columns, space: Mapping[str, Any]) -> list[Any]:
@@ -84,11 +96,16 @@ def _from_space(columns: Columns, space: Mapping[str, Any]) -> list[Any]:
 
 def _spelled_by(labels: Sequence[Any], candidates: Sequence[Mapping[str, Any]]) -> list[Any]:
     """A label such as `ma_5_50` spells the one candidate, if there is just one, that has exactly those values."""
-    keys = {default_key(it): it for it in candidates}
+    keys = {default_key(candidate): candidate for candidate in candidates}
     by_tokens: dict[tuple[str, ...], Any] = {}
     for candidate in keys.values():
         tokens = tuple(sorted(_TOKEN.findall(" ".join(map(_spelled, candidate.values())))))
         by_tokens[tokens] = None if tokens in by_tokens else candidate
     known = {token for tokens in by_tokens for token in tokens}
-    spellings = (sorted(it for it in _TOKEN.findall(str(label)) if it in known or not it.isalpha()) for label in labels)
-    return [keys.get(str(label)) or by_tokens.get(tuple(it)) for label, it in zip(labels, spellings, strict=True)]
+    spellings = (
+        sorted(token for token in _TOKEN.findall(str(label)) if token in known or not token.isalpha())
+        for label in labels
+    )
+    return [
+        keys.get(str(label)) or by_tokens.get(tuple(tokens)) for label, tokens in zip(labels, spellings, strict=True)
+    ]

@@ -4,6 +4,7 @@ import math
 from collections.abc import Hashable
 from typing import Annotated, Any, Self, TypeAlias
 
+from numpy.typing import ArrayLike
 from pydantic import AfterValidator, BaseModel, ConfigDict, Field, StringConstraints, model_validator
 
 from trialbook.record import canonical, limits, stamps
@@ -60,6 +61,7 @@ Key: TypeAlias = Annotated[str, StringConstraints(min_length=1, max_length=limit
 Text: TypeAlias = Annotated[str, StringConstraints(min_length=1, max_length=limits.TEXT_LENGTH)]
 Sha256: TypeAlias = Annotated[str, StringConstraints(pattern=r"^[0-9a-fA-F]{64}$", to_lower=True)]
 Stamp: TypeAlias = Annotated[str, AfterValidator(stamps.normalise), Field(examples=["2024-01-31"])]
+Start: TypeAlias = Annotated[str, AfterValidator(stamps.normalise_start), Field(examples=["2024-01-01"])]
 Position: TypeAlias = Annotated[int, Field(ge=1, le=limits.SPACE_SIZE)]
 Count: TypeAlias = Annotated[int, Field(ge=0, le=limits.SPACE_SIZE)]
 Alpha: TypeAlias = Annotated[float, Field(gt=0, le=0.5)]
@@ -69,24 +71,32 @@ Params: TypeAlias = Annotated[dict[str, Any], AfterValidator(_check_value)]
 
 
 class Span(Model):
-    """A range of dates that includes both ends."""
+    """A range that includes both ends. A date covers its whole day, and a timestamp is an instant."""
 
-    start: Stamp
+    start: Start
     end: Stamp
 
     @model_validator(mode="after")
     def _ordered(self) -> Self:
-        if self.first > self.last:
+        if self.first > self.last and stamps.first(self.start) > stamps.last(self.end):
             raise ValueError(f"start {self.start} is after end {self.end}")
         return self
 
     @property
     def first(self) -> int:
-        return stamps.first(self.start)
+        """Its first microsecond on a calendar of dates. Use `bounds` to cut a calendar that may hold instants."""
+        return stamps.first(stamps.local_day(self.start))
 
     @property
     def last(self) -> int:
-        return stamps.last(self.end)
+        return stamps.last(stamps.local_day(self.end))
+
+    def bounds(self, times: ArrayLike) -> tuple[int, int]:
+        """Its first and last microsecond on a calendar: midnight in another zone is a day only among dates."""
+        return (self.first, self.last) if stamps.are_dates(times) else (stamps.first(self.start), stamps.last(self.end))
 
     def overlaps(self, start: str, end: str) -> bool:
-        return stamps.first(start) <= self.last and self.first <= stamps.last(end)
+        if stamps.is_date(stamps.local_day(start)) and stamps.is_date(stamps.local_day(end)):
+            start, end = stamps.local_day(start), stamps.local_day(end)
+            return stamps.first(start) <= self.last and self.first <= stamps.last(end)
+        return stamps.first(start) <= stamps.last(self.end) and stamps.first(self.start) <= stamps.last(end)

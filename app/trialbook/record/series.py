@@ -5,7 +5,8 @@ An undated series counts its periods back from the end: its calendar runs from -
 """
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from datetime import datetime
 from functools import cached_property
 from hashlib import sha256
 from typing import Protocol, Self, TypeAlias
@@ -25,15 +26,16 @@ Blob: TypeAlias = bytes | memoryview
 class Series:
     """How an entry names a series. `start` and `end` are absent if it is undated.
 
-    `gap` is the dates on either side of its longest gap, if that is unusual, as around a sealed range.
+    `gap` is the dates on either side of its longest gap, if that is unusual, as around a sealed range. These
+    three only spell out the calendar, so series are equal whatever their spelling.
     """
 
     calendar: str
     values: str
     observations: int
-    start: str | None = None
-    end: str | None = None
-    gap: tuple[str, str] | None = None
+    start: str | None = field(default=None, compare=False)
+    end: str | None = field(default=None, compare=False)
+    gap: tuple[str, str] | None = field(default=None, compare=False)
     constant: bool = False
 
     @property
@@ -100,6 +102,8 @@ class Calendar:
             times = np.fromiter(map(stamps.first, dates), np.int64, len(dates))
         except ValueError as error:
             raise InvalidError(f"{error}.", "dates") from None
+        if not stamps.are_dates(times) and (days := stamps.local_days(map(datetime.fromisoformat, dates))):
+            times = np.array(days, np.int64)
         return cls.of(times)
 
     @cached_property
@@ -112,11 +116,11 @@ class Calendar:
         if not self.dated or not len(steps) or steps.max() <= max(1.5 * steps.mean(), 7 * stamps.DAY):
             return None
         before, after = self.times[steps.argmax() :][:2].tolist()
-        return stamps.text(before), stamps.text(after)
+        return stamps.text(before, not stamps.are_dates(self.times)), stamps.text(after)
 
     @cached_property
     def ends(self) -> tuple[str | None, str | None]:
-        return (stamps.text(int(self.times[0])), stamps.text(int(self.times[-1]))) if self.dated else (None, None)
+        return stamps.ends(self.times) if self.dated else (None, None)
 
 
 @dataclass(frozen=True, eq=False)

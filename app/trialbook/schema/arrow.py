@@ -13,17 +13,19 @@ from typing import Any
 
 import numpy as np
 import pyarrow as pa
+from numpy.typing import NDArray
 from pydantic import ValidationError
 from pydantic_core import from_json
 
 from trialbook.errors import InvalidError, TooLargeError
-from trialbook.record import limits
+from trialbook.record import limits, stamps
 from trialbook.record.series import Calendar, Floats, Observations
 from trialbook.schema.ipc import read_table
 from trialbook.schema.posts import Posted, Result, TrialFacts, blame, explain
 
 MEDIA_TYPE = "application/vnd.apache.arrow.stream"
 _AS_JSON = ("params", "summary", "span", "parents", "facts")
+_DATE_NAMES = ("date", "dates")
 _TIMES = pa.timestamp("us", "UTC")
 _Dates = Callable[[], Calendar | None]
 
@@ -86,7 +88,7 @@ def decode(body: bytes | bytearray) -> list[Posted]:
 def _by_row(table: Any) -> Iterator[tuple[dict[str, Any], Floats | None, _Dates]]:
     names = [name for name in table.column_names if name not in ("dates", "values")]
     dates = _lazily(())
-    columns = (_split(table, "values", pa.float64()), _split(table, "dates", _TIMES))
+    columns = (_values_of(table), _dates_of(table))
     for facts, values, times in zip(table.select(names).to_pylist(), *columns, strict=True):
         if times is not None:
             dates = _lazily(times)
@@ -94,46 +96,65 @@ def _by_row(table: Any) -> Iterator[tuple[dict[str, Any], Floats | None, _Dates]
 
 
 def _by_column(table: Any) -> Iterator[tuple[dict[str, Any], Floats | None, _Dates]]:
-    temporal = [it.name for it in table.schema if pa.types.is_temporal(it.type) or it.name in ("date", "dates")]
+    temporal = [field.name for field in table.schema if pa.types.is_temporal(field.type) or field.name in _DATE_NAMES]
     if len(temporal) != 1:
         raise InvalidError("The table needs a key column, or one date column beside the trials.", "dates")
-    dates = _lazily(_numbers(table[temporal[0]].combine_chunks(), _TIMES))
+    dates = _lazily(table[temporal[0]].combine_chunks())
     for name, column in zip(table.column_names, table.columns, strict=True):
         if name != temporal[0]:
-            yield {"key": name}, _numbers(column.combine_chunks(), pa.float64()), dates
+            yield {"key": name}, _floats(column.combine_chunks()), dates
 
 
-def _split(table: Any, name: str, kind: Any) -> Iterator[Any]:
-    """Each row's list as an array, without a copy where it has the right type."""
-    if name not in table.column_names:
-        yield from [None] * table.num_rows
-        return
-    for chunk in table[name].chunks:
-        lists = chunk if isinstance(chunk, pa.ListArray | pa.LargeListArray) else chunk.cast(pa.large_list(kind))
-        flat, offsets = _numbers(lists.values, kind), lists.offsets.to_pylist()
+def _chunks(table: Any, name: str, kind: Any) -> Iterator[Any]:
+    """A column as arrays of lists. One that is absent is all null."""
+    for chunk in table[name].chunks if name in table.column_names else [pa.nulls(table.num_rows)]:
+        yield chunk if isinstance(chunk, pa.ListArray | pa.LargeListArray) else chunk.cast(pa.large_list(kind))
+
+
+def _values_of(table: Any) -> Iterator[Floats | None]:
+    """Each row's values, without a copy where they have the right type."""
+    for lists in _chunks(table, "values", pa.float64()):
+        flat, offsets = _floats(lists.values), lists.offsets.to_pylist()
         for index, row in enumerate(lists):
             yield flat[offsets[index] : offsets[index + 1]] if row.is_valid else None
 
 
-def _numbers(array: Any, kind: Any) -> Any:
-    """Floats, or microseconds. A null becomes NaN, or a time that no calendar accepts."""
-    target, dtype = (pa.timestamp("us"), np.int64) if kind == _TIMES else (kind, np.float64)
-    if kind == _TIMES and pa.types.is_integer(array.type):
-        raise InvalidError("Dates are Arrow dates, timestamps or ISO 8601 text, not integers.", "dates")
+def _dates_of(table: Any) -> Iterator[Any]:
+    return (row.values for lists in _chunks(table, "dates", _TIMES) for row in lists)
+
+
+def _floats(array: Any) -> Floats:
+    """A null becomes NaN."""
+    return _numbers(array, pa.float64(), np.float64)
+
+
+def _numbers(array: Any, kind: Any, dtype: type[np.generic]) -> NDArray[Any]:
     if array.type != kind or array.null_count or not len(array):
-        return array.cast(target).to_numpy(zero_copy_only=False).view(dtype)
+        return np.asarray(array.cast(kind).to_numpy(zero_copy_only=False)).view(dtype)
     return np.frombuffer(array.buffers()[1], dtype, len(array), 8 * array.offset)  # Far quicker than to_numpy.
 
 
-def _lazily(times: Any) -> _Dates:
+def _calendar(dates: Any) -> Calendar:
+    """A null becomes a time that no calendar accepts."""
+    if pa.types.is_integer(dates.type):
+        raise InvalidError("Dates are Arrow dates, timestamps or ISO 8601 text, not integers.", "dates")
+    if not pa.types.is_temporal(dates.type):
+        return Calendar.parse([text or "" for text in dates.cast(pa.large_string()).to_pylist()])
+    times = _numbers(dates, _TIMES, np.int64)
+    zoned = getattr(dates.type, "tz", None) not in (None, "UTC") and not dates.null_count
+    days = zoned and stamps.local_days(moment.as_py() for moment in dates)
+    return Calendar.of(np.array(days, np.int64) if days else times)
+
+
+def _lazily(dates: Any) -> _Dates:
     """Dates are checked once, by the first trial that uses them, so that a fault names a trial."""
-    return cache(lambda: Calendar.of(times) if len(times) else None)
+    return cache(lambda: _calendar(dates) if len(dates) else None)
 
 
 def _posted(index: int, cells: dict[str, Any], values: Floats | None, calendar: _Dates) -> Posted:
     key = str(cells["key"] or f"in row {index + 1}")
     try:
-        fields = {name: _cell(name, it) for name, it in cells.items() if it is not None}
+        fields = {name: _cell(name, cell) for name, cell in cells.items() if cell is not None}
         if not isinstance(together := fields.pop("facts", {}), dict):
             raise InvalidError("It is an object of a trial's fields.", "facts")
         facts = TrialFacts.model_validate(together | fields)

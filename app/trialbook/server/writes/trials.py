@@ -7,6 +7,7 @@ import numpy as np
 
 from trialbook.errors import ConflictError, InvalidError
 from trialbook.record import stamps
+from trialbook.record.candidates import Speller
 from trialbook.record.entries import Trial
 from trialbook.record.fields import identity
 from trialbook.record.history import History, SearchLog, find, unknown
@@ -51,7 +52,7 @@ class Recording:
         log = find("search", self.search, history.searches)
         protocol, plan = log.protocol(history.size), Plan()
         known: dict[str, list[Trial]] = {}
-        self.recorded = []
+        self.recorded, speller = [], Speller(protocol.space)
         for posted in self.posted:
             key = posted.facts.key
             try:
@@ -60,7 +61,7 @@ class Recording:
             except InvalidError as error:
                 raise blame(error, key) from None
             steps = known.setdefault(key, [entry.body for entry in log.by_key.get(key, ())])
-            placed = self._place(posted, revision, protocol, steps)
+            placed = self._place(_spelled(posted, speller), revision, protocol, steps)
             trial, observations = placed.trial, placed.observations
             self.recorded.append(trial)
             if placed.is_new:
@@ -94,6 +95,12 @@ class Recording:
             contradictions[0],
             posted.facts.key,
         )
+
+
+def _spelled(posted: Posted, speller: Speller) -> Posted:
+    if not (params := posted.facts.params) or (spelled := speller.spell(params)) is params:
+        return posted
+    return replace(posted, facts=posted.facts.model_copy(update={"params": spelled}))
 
 
 def _joined(parts: list[Series], later: Observations, blobs: Blobs) -> str | None:
