@@ -4,11 +4,12 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 
 from trialbook.errors import InvalidError, TooLargeError
-from trialbook.record import entries, limits, stamps
+from trialbook.record import entries, limits
 from trialbook.record.entries import Body, Entry
 from trialbook.record.history import History, series_of
 from trialbook.record.series import Blob
 from trialbook.record.tree import Tree, leaf_hash
+from trialbook.server.clock import Clock
 from trialbook.server.store.database import Connection
 from trialbook.server.store.log import Log
 
@@ -45,8 +46,8 @@ class Plan:
 
 
 class Draft:
-    def __init__(self, log: Log, decide: Callable[[History], Plan]) -> None:
-        self._log, self._decide = log, decide
+    def __init__(self, log: Log, decide: Callable[[History], Plan], clock: Clock) -> None:
+        self._log, self._decide, self._clock = log, decide, clock
         self._state: State | None = None
         self._plan = Plan()
         self._encoded: list[bytes] = []
@@ -100,7 +101,7 @@ class Draft:
         """None if the log has gone beyond `state`."""
         self.plan_for(state)
         self._put_deposits(connection)
-        envelope = entries.envelope(author, stamps.now(), key)
+        envelope = entries.envelope(author, self._clock(), key)
         if not (data := [envelope(body, position) for position, body in enumerate(self._encode(), state.size + 1)]):
             return []
         if max(map(len, data)) > limits.ENTRY_BYTES:

@@ -9,6 +9,7 @@ from trialbook.errors import ForbiddenError, UnauthenticatedError
 from trialbook.record.history import find
 from trialbook.record.signed_notes import Signer
 from trialbook.runners import Runner, in_process
+from trialbook.server.clock import Clock, system_clock
 from trialbook.server.project import Project
 from trialbook.server.report_cache import ReportCache
 from trialbook.server.store.database import Database
@@ -23,8 +24,10 @@ def new_secret() -> str:
 
 
 class Ledger:
-    def __init__(self, database: Database, signer: Signer, runner: Runner = in_process) -> None:
-        self.database, self.signer = database, signer
+    def __init__(
+        self, database: Database, signer: Signer, runner: Runner = in_process, clock: Clock = system_clock
+    ) -> None:
+        self.database, self.signer, self.clock = database, signer, clock
         self.directory = Directory(database)
         self.reports = ReportCache(runner)
         self.projects: dict[str, Project] = {}
@@ -41,7 +44,7 @@ class Ledger:
         if name not in self.projects:
             number = find("project", name, self.directory.projects())
             with self._lock:
-                self.projects.setdefault(name, Project(name, Log(self.database, number), self.signer))
+                self.projects.setdefault(name, Project(name, Log(self.database, number), self.signer, self.clock))
         return self.projects[name]
 
 

@@ -11,6 +11,7 @@ from trialbook.record.checkpoints import Checkpoint
 from trialbook.record.entries import Body, Entry
 from trialbook.record.history import History
 from trialbook.record.signed_notes import Signer
+from trialbook.server.clock import Clock, system_clock
 from trialbook.server.drafts import Added, Draft, Plan, State
 from trialbook.server.store.database import Connection, transaction
 from trialbook.server.store.log import Log, Row
@@ -23,8 +24,8 @@ class Written:
 
 
 class Project:
-    def __init__(self, name: str, log: Log, signer: Signer) -> None:
-        self.name, self.log, self.signer = name, log, signer
+    def __init__(self, name: str, log: Log, signer: Signer, clock: Clock = system_clock) -> None:
+        self.name, self.log, self.signer, self.clock = name, log, signer, clock
         self.origin = f"{signer.name}/{name}"
         self.state = State()
         self._lock = threading.Lock()
@@ -47,7 +48,7 @@ class Project:
         The slow work (deciding, encoding, storing series) is done before the head is locked, and again
         under the lock only as far as another writer has changed the plan. A small write is one statement.
         """
-        draft = Draft(self.log, decide)
+        draft = Draft(self.log, decide, self.clock)
         with suppress(TrialbookError):  # The history may be halfway through another thread's batch.
             draft.plan_for(self.state)
         with self.log.database.connect() as connection, ExitStack() as locked:

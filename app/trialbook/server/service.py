@@ -17,6 +17,7 @@ from trialbook.errors import SetupError
 from trialbook.server import folder as data_folder
 from trialbook.server import signing, workers
 from trialbook.server.app import create_app
+from trialbook.server.clock import Clock, system_clock
 from trialbook.server.ledger import Ledger
 from trialbook.server.store.directory import Directory
 
@@ -83,7 +84,12 @@ def _answering(ledger: Ledger, listener: socket.socket) -> Iterator[threading.Ev
 
 @contextmanager
 def running(
-    folder: Path, host: str = "127.0.0.1", port: int = 0, database_url: str | None = None, scheduler: str | None = None
+    folder: Path,
+    host: str = "127.0.0.1",
+    port: int = 0,
+    database_url: str | None = None,
+    scheduler: str | None = None,
+    clock: Clock = system_clock,
 ) -> Iterator[Service]:
     """Serve from a thread until the block ends, then finish the requests in flight. Port 0 takes a free one."""
     with (
@@ -93,7 +99,7 @@ def running(
     ):
         signer = signing.establish(folder, Directory(database))
         data_folder.first_start(folder, Directory(database))
-        ledger = Ledger(database, signer, runner)
+        ledger = Ledger(database, signer, runner, clock)
         files.write(folder / files.ADDRESS, (url := _address(listener)) + "\n", durable=False)
         with closing(ledger.reports), _answering(ledger, listener) as stopped:
             yield Service(url, ledger, stopped)

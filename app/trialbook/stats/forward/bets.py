@@ -8,9 +8,11 @@ import numpy as np
 from trialbook.stats.forward.record import Sums, divide
 from trialbook.stats.panel import Floats
 
-# The test's wealth is spread over Kelly's bets for these annual Sharpe ratios, in these shares.
-SHARPES = np.array([0.5, 1.0, 1.5, 2.2, 3.2, 5.0])
-SHARES = np.array([0.03, 0.27, 0.25, 0.2, 0.2, 0.05])
+# The test's wealth is spread over Kelly's bets for these annual Sharpe ratios, in these shares. They make
+# the slowest of 1, 1.5, 2 and 3 as quick as it can be, beside a test that knows the answer. The backtest's own figure
+# has no say, since selection inflates it.
+SHARPES = np.array([0.5, 1.2, 2.0, 3.0, 5.0])
+SHARES = np.array([0.02, 0.4, 0.12, 0.44, 0.02])
 # Fewer non-zero returns than this say too little of the scale to size a bet by.
 MIN_KNOWN = 20
 # No bet is ruined by a move this many times the worst one known.

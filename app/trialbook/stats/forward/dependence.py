@@ -10,8 +10,9 @@ from trialbook.stats.panel import Floats, Index
 _LAG = np.arange(1, LAGS + 1)
 # Standard errors at which one autocorrelation among 64, or their running sum, is seldom chance.
 _ONE_LAG, _MANY_LAGS = 3.2, 2.5
-# Standard errors added to the estimate, since too low a ratio costs more errors than too high a one saves.
-_MARGIN = 0.5
+# Too low a ratio costs more errors than too high a one saves. To second order that is made up by ln(20) / 2 times
+# the ratio's variance, which is four times that of the summed autocorrelations.
+_MARGIN = 6
 _MOST_PERSISTENT = 0.99
 
 
@@ -47,4 +48,4 @@ def dependence(known: Sums) -> Dependence:
     ratio = np.maximum(1 + 2 * (summed[end] + tail), 1 + 2 * correlations.max(axis=1) * (length > 1))
     # Taking out the sample's own mean lowers each autocorrelation by about ratio / count.
     centring = 1 + divide(2 * length + 1, known.count)
-    return Dependence(np.maximum(1, ratio * centring * (1 + 2 * _MARGIN * np.sqrt(summed_noise[end]))), length)
+    return Dependence(np.maximum(1, ratio * centring * (1 + _MARGIN * summed_noise[end])), length)
