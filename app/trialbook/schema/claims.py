@@ -1,0 +1,64 @@
+"""Claims, the plan for one, and the gate that reads them."""
+
+from typing import Literal, TypeAlias
+
+from pydantic import Field
+
+from trialbook.schema.replies import Finding, Reply
+
+LookResult: TypeAlias = Literal["confirmed", "not_confirmed", "inconclusive"]
+ClaimResult: TypeAlias = Literal["pending", LookResult, "running", "decayed", "ended"]
+Requirement: TypeAlias = Literal["confirmed", "significant", "needs_holdout"]
+Side: TypeAlias = Literal["greater", "less"]
+
+
+class Claim(Reply):
+    """One out-of-sample test of one frozen pick: a look at a holdout, or a forward test."""
+
+    id: int = Field(description="The entry that opened it. The picks of one selection share it.")
+    kind: Literal["look", "forward"]
+    selection: int
+    search: str
+    key: str
+    attempt: int
+    time: str
+    author: str
+    alpha: float
+    result: ClaimResult
+    decided: int | None = Field(default=None, description="The position of the entry that gave it this result.")
+    p_value: float | None = None
+    adjusted_p: float | None = Field(default=None, description="For the project's claims, as they then stood.")
+    observations: int = 0
+    annual_sharpe: float | None = None
+    ic: float | None = None
+    holdout: str | None = None
+    look: int = Field(default=1, description="Which of the holdout's planned looks it has reached.")
+    looks: int = 1
+    ended: str | None = Field(default=None, description="Why its results stop early.")
+    void: bool = Field(default=False, description="Its dates turned out to have been seen. It still counts.")
+    counts: bool = Field(default=True, description="False for a forward test of a pick that was already confirmed.")
+
+
+class Plan(Reply):
+    """What a holdout can show. Figures are for an IC where the search measures one, as its annual Sharpe ratio."""
+
+    search: str | None
+    holdout: str | None = Field(description="The next unspent holdout.")
+    annual_sharpe: float | None = Field(description="Supposed true: as given, or the winner's net of selection.")
+    level: float = Field(description="The p that the next claim must reach, under the project's error budget.")
+    claims: int = Field(description="How many the project has made.")
+    observations: int | None = Field(description="Expected in the holdout.")
+    power: float | None = Field(description="The chance that the holdout confirms that Sharpe ratio.")
+    smallest_edge: float | None = Field(description="The annual Sharpe ratio that it confirms 80% of the time.")
+    years: float | None = Field(description="The length of a holdout with 80% power.")
+    summary: str
+
+
+class Gate(Reply):
+    selection: int
+    verdict: str
+    passed: bool
+    objections: list[str] = Field(description="The message of each reason against.")
+    reasons: list[Finding] = Field(description="Why it does not pass, with what to do.")
+    evidence: list[str] = Field(description="What the verdict rests on.")
+    claims: list[Claim] = Field(description="Those of the winner, under any name that it has had.")
