@@ -16,7 +16,9 @@ from trialbook.record import limits
 from trialbook.record.history import History
 from trialbook.record.signed_notes import encode
 from trialbook.schema import headers
+from trialbook.schema.grants import is_grant
 from trialbook.schema.replies import Recorded
+from trialbook.server.api.grants import grantee
 from trialbook.server.drafts import Plan, State
 from trialbook.server.ledger import Caller, Ledger
 from trialbook.server.project import Project, Written
@@ -133,7 +135,8 @@ class Guarded(APIRoute):
 def _admit(request: Request) -> Session | None:
     ledger: Ledger = request.app.state.ledger
     scheme, _, secret = request.headers.get("authorization", "").partition(" ")
-    caller = request.state.caller = ledger.caller(secret.strip() if scheme.lower() == "bearer" else None)
+    secret = secret.strip() if scheme.lower() == "bearer" else ""
+    caller = request.state.caller = grantee(ledger, secret, request) if is_grant(secret) else ledger.caller(secret)
     if "project" not in request.path_params:
         return None
     project = caller.project(request.path_params["project"])

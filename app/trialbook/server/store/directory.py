@@ -1,5 +1,6 @@
 """What stands outside the logs: projects, access keys and the public halves of signing keys."""
 
+from contextlib import suppress
 from dataclasses import dataclass
 from datetime import datetime
 from hashlib import sha256
@@ -8,12 +9,16 @@ from typing import Any, Literal, TypeAlias
 from sqlalchemy import Executable, Row, func, select, update
 from sqlalchemy.dialects.postgresql import insert
 
+from trialbook.errors import UnreachableError
+from trialbook.schema.grants import grantor_of
 from trialbook.server.store.database import Database, fetch
 from trialbook.server.store.tables import keys, projects, signers
 
 Role: TypeAlias = Literal["reader", "researcher", "steward", "admin"]
-_KEY = (keys.c.name, keys.c.role, keys.c.project, keys.c.created, keys.c.revoked)
-_BY_HASH = f"SELECT {', '.join(column.name for column in _KEY)} FROM keys WHERE hash = %s"
+KEY_COLUMNS = (keys.c.name, keys.c.role, keys.c.project, keys.c.created, keys.c.revoked)
+_NAMES = ", ".join(column.name for column in KEY_COLUMNS)
+_BY_HASH = f"SELECT grantor, {_NAMES} FROM keys WHERE hash = %s"
+_BY_GRANTOR = f"SELECT {_NAMES} FROM keys WHERE grantor = %s"
 
 
 @dataclass(frozen=True)
@@ -27,7 +32,7 @@ class AccessKey:
     revoked: datetime | None
 
 
-def _hash(secret: str) -> bytes:
+def hashed(secret: str) -> bytes:
     """Secrets are long and random, so a slow hash would add nothing."""
     return sha256(secret.encode()).digest()
 
@@ -52,20 +57,34 @@ class Directory:
 
     def key(self, secret: str) -> AccessKey | None:
         with self.database.connect() as connection:
-            return next((AccessKey(*row) for row in fetch(connection, _BY_HASH, _hash(secret))), None)
+            rows = fetch(connection, _BY_HASH, hashed(secret))
+        if not rows:
+            return None
+        [(grantor, *facts)] = rows
+        if grantor is None:  # The key is older than grants.
+            noted = update(keys).where(keys.c.hash == hashed(secret)).values(grantor=grantor_of(secret))
+            with suppress(UnreachableError):  # A full disk does not stop reading.
+                self._run(noted.returning(keys.c.name))
+        return AccessKey(*facts)
+
+    def key_of_grantor(self, grantor: bytes) -> AccessKey | None:
+        with self.database.connect() as connection:
+            return next((AccessKey(*row) for row in fetch(connection, _BY_GRANTOR, grantor)), None)
 
     def access_keys(self) -> list[AccessKey]:
-        return [AccessKey(**row._asdict()) for row in self._run(select(*_KEY).order_by(keys.c.created))]
+        return [AccessKey(**row._asdict()) for row in self._run(select(*KEY_COLUMNS).order_by(keys.c.created))]
 
     def add_key(self, name: str, role: Role, project: str | None, secret: str) -> AccessKey | None:
         """None if the name is taken: entries name their authors, so a name is never used twice."""
-        row = insert(keys).values(name=name, role=role, project=project, hash=_hash(secret))
-        rows = self._run(row.on_conflict_do_nothing().returning(*_KEY))
+        row = insert(keys).values(
+            name=name, role=role, project=project, hash=hashed(secret), grantor=grantor_of(secret)
+        )
+        rows = self._run(row.on_conflict_do_nothing().returning(*KEY_COLUMNS))
         return AccessKey(**rows[0]._asdict()) if rows else None
 
     def revoke_key(self, name: str) -> AccessKey:
         revoked = update(keys).where(keys.c.name == name).values(revoked=func.coalesce(keys.c.revoked, func.now()))
-        return AccessKey(**self._run(revoked.returning(*_KEY))[0]._asdict())
+        return AccessKey(**self._run(revoked.returning(*KEY_COLUMNS))[0]._asdict())
 
     def signers(self) -> list[tuple[str, str | None]]:
         """Each verifier key, oldest first, with the note in which its predecessor vouched for it."""

@@ -22,7 +22,8 @@ REVOKE TEMPORARY ON DATABASE {database} FROM PUBLIC;
 GRANT SELECT ON alembic_version, projects, entries, series, deposits, signers, keys TO {role};
 GRANT INSERT ON entries, series, deposits, signers, keys TO {role};
 GRANT INSERT (name), UPDATE (size) ON projects TO {role};
-GRANT UPDATE (revoked) ON keys TO {role}
+GRANT SELECT, INSERT, DELETE ON sessions TO {role};
+GRANT UPDATE (revoked, grantor) ON keys TO {role}
 """
 _WEAKNESSES = {
     "This database role owns the log. Serve as one that does not: see `trialbook migrate`.": (

@@ -31,6 +31,7 @@ class Snapshot:
 def dump(database: Database, archive: ZipFile) -> Snapshot:
     # Heads are left out: loading the entries advances them, through the trigger that refuses a gap.
     ordered = dict.fromkeys([tables.projects, *tables.metadata.sorted_tables])
+    del ordered[tables.sessions]  # A restore must not bring back a session that has since ended.
     columns = {
         table.name: [column.name for column in table.c if column is not tables.projects.c.size] for table in ordered
     }

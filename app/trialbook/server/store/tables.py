@@ -59,4 +59,12 @@ keys = Table(
     Column("project", Text, ForeignKey("projects.name")),
     Column("created", DateTime(timezone=True), nullable=False, server_default=func.now()),
     Column("revoked", DateTime(timezone=True)),
+    Column("grantor", LargeBinary, unique=True),
+)
+sessions = Table(
+    "sessions",
+    metadata,
+    Column("hash", LargeBinary, primary_key=True),
+    Column("key", Text, ForeignKey("keys.name"), nullable=False),
+    Column("created", DateTime(timezone=True), nullable=False, server_default=func.now()),
 )

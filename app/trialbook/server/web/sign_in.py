@@ -10,7 +10,7 @@ from fastapi.responses import RedirectResponse
 from trialbook.errors import ForbiddenError, UnauthenticatedError
 from trialbook.server.api.access import read_body
 from trialbook.server.web.rendering import path, render
-from trialbook.server.web.visits import COOKIE, SESSION_SECONDS, Paged, cipher, signed_in
+from trialbook.server.web.visits import COOKIE, SESSION_SECONDS, Paged, sessions, signed_in
 
 router = APIRouter(route_class=Paged)
 _FORM_BYTES = 2**20
@@ -23,6 +23,11 @@ async def _form(request: Request) -> dict[str, str]:
 
 
 Form = Annotated[dict[str, str], Depends(_form)]
+
+
+def _end_session(request: Request) -> None:
+    if token := request.cookies.get(COOKIE):
+        sessions(request.app.state.ledger).end(token)
 
 
 @router.get("/")
@@ -39,17 +44,19 @@ def sign_in_page(next: str = "/") -> Response:
 def sign_in(request: Request, form: Form) -> Response:
     ledger, secret, wanted = request.app.state.ledger, form.get("key", "").strip(), form.get("next", "")
     try:
-        request.state.caller = ledger.caller(secret)
+        caller = request.state.caller = ledger.caller(secret)
     except UnauthenticatedError:
         return render("sign_in", 401, next=wanted, refused=True)
     response = RedirectResponse(wanted if re.fullmatch(r"/projects/[!-~]+", wanted) else "/", 303)
-    cookie, secure = cipher(ledger).encrypt(secret.encode()).decode(), request.url.scheme == "https"
+    _end_session(request)  # The browser is about to forget it, and could never sign it out.
+    cookie, secure = sessions(ledger).begin(caller.key), request.url.scheme == "https"
     response.set_cookie(COOKIE, cookie, SESSION_SECONDS, secure=secure, httponly=True, samesite="lax")
     return response
 
 
 @router.post("/sign-out", dependencies=[Depends(_form)])
-def sign_out() -> Response:
+def sign_out(request: Request) -> Response:
+    _end_session(request)
     response = RedirectResponse("/sign-in", 303)
     response.delete_cookie(COOKIE, httponly=True)
     return response

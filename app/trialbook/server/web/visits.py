@@ -1,15 +1,13 @@
 """What every page route does first and last: find who is signed in, and turn an error into a page."""
 
-import base64
-import hmac
 import logging
 from collections.abc import Callable, Collection, Coroutine
 from concurrent.futures import wait
 from dataclasses import dataclass
+from datetime import timedelta
 from functools import cached_property
 from typing import Annotated, Any
 
-from cryptography.fernet import Fernet, InvalidToken
 from fastapi import Depends, Request, Response
 from fastapi.exceptions import RequestValidationError
 from fastapi.responses import RedirectResponse
@@ -22,6 +20,7 @@ from trialbook.server.api.access import Session
 from trialbook.server.api.problems import invalid
 from trialbook.server.ledger import Caller, Ledger
 from trialbook.server.report_cache import Job
+from trialbook.server.store.sessions import Sessions
 from trialbook.server.web.charts.canvas import warm_up
 from trialbook.server.web.rendering import error_page, path, render
 
@@ -31,19 +30,16 @@ PATIENCE_SECONDS = 1.0
 logger = logging.getLogger("trialbook.requests")
 
 
-def cipher(ledger: Ledger) -> Fernet:
-    """Browsers send a host's cookies to all its ports, so the cookie hides the key, and is not one itself."""
-    return Fernet(base64.urlsafe_b64encode(hmac.digest(ledger.signer.secret().encode(), b"page cookie", "sha256")))
+def sessions(ledger: Ledger) -> Sessions:
+    return Sessions(ledger.database, timedelta(seconds=SESSION_SECONDS))
 
 
 def signed_in(request: Request) -> Caller:
-    """The key is looked up every time, so that revoking it ends its sessions."""
+    """Browsers send a host's cookies to all its ports, so the cookie is no key, and opens only the pages."""
     ledger: Ledger = request.app.state.ledger
-    try:
-        secret = cipher(ledger).decrypt(request.cookies.get(COOKIE, "").encode(), SESSION_SECONDS).decode()
-    except InvalidToken:
-        secret = None
-    caller = request.state.caller = ledger.caller(secret)
+    if not (key := sessions(ledger).key(request.cookies.get(COOKIE, ""))):
+        raise UnauthenticatedError("Sign in to see this page.")
+    caller = request.state.caller = Caller(ledger, key)
     return caller
 
 
