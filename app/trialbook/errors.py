@@ -89,6 +89,12 @@ class SealedError(TrialbookError):
     code = "sealed"
 
 
+class DiskError(TrialbookError, OSError):
+    """A file on this machine cannot be read or written, or is damaged."""
+
+    code = "disk"
+
+
 class SetupError(TrialbookError):
     """The service cannot start with this data folder, database, key or port."""
 

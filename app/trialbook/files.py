@@ -9,6 +9,8 @@ from typing import BinaryIO
 
 import platformdirs
 
+from trialbook.errors import DiskError
+
 ADMIN_KEY = "admin.key"
 ADDRESS = "url"
 DEFAULT_PORT = 8000
@@ -22,6 +24,17 @@ def data_folder() -> Path:
 def state_folder() -> Path:
     """The client's checkpoints and outbox."""
     return Path(os.environ.get("TRIALBOOK_STATE_DIR") or platformdirs.user_state_path("trialbook") / "client")
+
+
+@contextmanager
+def using(path: Path, remedy: str = "Check that it can be written, and that its disk has room.") -> Iterator[None]:
+    """A failure of the disk becomes an error that names the place and the remedy."""
+    try:
+        yield
+    except DiskError:
+        raise
+    except OSError as error:
+        raise DiskError(f"Cannot use {path}: {error.strerror or error}. {remedy}") from error
 
 
 @contextmanager

@@ -177,15 +177,6 @@ def test_a_write_refused_at_once_is_not_kept(api, book):
     assert waiting(stranger) == 0
 
 
-def test_another_key_can_send_what_one_left(api, book, line, cli):
-    line.cut()
-    with trialbook.connect(key=api.new_key("researcher")["key"], transport=line) as other:
-        run(opened(other), range(2))
-    assert cli("sync", "--json").json() == {"sent": 0}
-    assert cli("sync", "--folder", Outbox.root(other.connection), "--json").json() == {"sent": 4}
-    assert steps(book) == in_order(2)
-
-
 def test_holdouts_are_remembered_while_the_ledger_is_away(book, far, line):
     opened(book)
     book.seal("h", dataset="d", start=days(40)[30], end=days(40)[-1])

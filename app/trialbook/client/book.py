@@ -9,10 +9,9 @@ from typing import Any, Self
 import httpx
 from pydantic import TypeAdapter
 
-from trialbook.client import frames, provenance
+from trialbook.client import backlog, frames, provenance
 from trialbook.client.connection import Connection, OnProgress, path
 from trialbook.client.holdouts import Look
-from trialbook.client.outbox import Outbox
 from trialbook.client.params import jsonable
 from trialbook.client.progress import shown
 from trialbook.client.reports import Selection
@@ -64,7 +63,10 @@ class Book:
         search, posted = Search(self.connection, name), terms(protocol)
         dataset = protocol.get("dataset") if protocol else search.reopen()
         if data is not None and dataset:
-            revision = _revision(data, {it: protocol[it] for it in ("new_dataset", "derived_from") if it in protocol})
+            lineage: dict[str, Any] = {
+                field: protocol[field] for field in ("new_dataset", "derived_from") if field in protocol
+            }
+            revision = _revision(data, lineage)
             search.deliver(path("datasets", dataset, "revisions"), revision)
             search.revision = revision["content_sha256"]
         if protocol:
@@ -102,6 +104,7 @@ class Book:
         return Exposure.model_validate_json(self.connection.post(path("holdouts", holdout, "exposures"), body))
 
     def selection(self, id: int) -> Selection:
+        self.sync()
         return Selection.model_validate_json(self.connection.get(path("selections", id)))
 
     def searches(self) -> list[SearchInfo]:
@@ -119,6 +122,7 @@ class Book:
         return TypeAdapter(list[DatasetInfo]).validate_json(self.connection.get("/datasets"))
 
     def holdouts(self) -> list[HoldoutStatus]:
+        self.sync()
         return TypeAdapter(list[HoldoutStatus]).validate_json(self.connection.get("/holdouts"))
 
     def entries(self, after: int = 0, limit: int = 100) -> Page[LogEntry]:
@@ -134,14 +138,8 @@ class Book:
         return str(self.connection.checkpoints.verifier)
 
     def sync(self, retry: bool = False, folder: str | Path | None = None) -> int:
-        """Send every trial that waits, and count them. `folder` is an outbox that another key left."""
-        root = Path(folder) if folder else Outbox.root(self.connection)
-        outboxes = [Outbox(self.connection, it) for it in (root, *sorted(root.glob("*/")))]
-        for outbox in outboxes:
-            if retry:
-                outbox.retry_refused()
-        sent = sum(outbox.drain() or 0 for outbox in outboxes if outbox.waiting())
-        return sent + sum(outbox.flush() for outbox in outboxes)
+        """Send every trial that waits for this project, or else those in `folder`, and count them."""
+        return backlog.settle(self.connection, retry, Path(folder) if folder else None)
 
     def export(self, out: str | Path, search: str | None = None, progress: OnProgress | None = None) -> Path:
         """Save a bundle: the whole log, with the series of one search's family or of all."""

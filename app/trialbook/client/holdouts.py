@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
 
-from trialbook.client import frames
+from trialbook.client import backlog, frames
 from trialbook.client.connection import Connection, path
 from trialbook.errors import InvalidError
 from trialbook.schema.holdouts import Confirmation, Exposure
@@ -32,15 +32,17 @@ class Look:
 
     def record(self, results: Any, dates: Any = None, benchmark: Any = None) -> Confirmation:
         """Test the winner's series on the sealed dates, or a mapping from each selected key to its series."""
+        backlog.settle(self._connection)
         if not isinstance(results, Mapping):
             selection = self._connection.get(path("selections", self.exposure.selection or 0))
             results = {Selection.model_validate_json(selection).selected[0].key: results}
-        series = [frames.as_json(it, dates) for it in (*results.values(), *([] if benchmark is None else [benchmark]))]
-        if not series[0]["dates"] or any(it["dates"] != series[0]["dates"] for it in series):
+        given = [*results.values(), *([] if benchmark is None else [benchmark])]
+        series = [frames.as_json(one, dates) for one in given]
+        if not series[0]["dates"] or any(one["dates"] != series[0]["dates"] for one in series):
             raise InvalidError("A look's series need dates, and all the same ones.", "dates")
         body = {
             "dates": series[0]["dates"],
-            "trials": [{"key": key, "values": it["values"]} for key, it in zip(results, series, strict=False)],
+            "trials": [{"key": key, "values": one["values"]} for key, one in zip(results, series, strict=False)],
             "benchmark": None if benchmark is None else series[-1]["values"],
         }
         return Confirmation.model_validate_json(self._connection.post(path("exposures", self.id, "results"), body))

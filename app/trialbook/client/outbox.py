@@ -10,16 +10,19 @@ import math
 import os
 import time
 from collections import deque
-from contextlib import suppress
+from contextlib import AbstractContextManager, suppress
 from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
+from typing import Any
 
 from filelock import FileLock, Timeout
 
 from trialbook import files
+from trialbook.client import outbox_folders
 from trialbook.client.connection import Connection
-from trialbook.client.kept_checkpoints import slug
+from trialbook.client.credentials import slug
+from trialbook.client.kept_checkpoints import STATE_REMEDY
 from trialbook.errors import (
     ConflictError,
     ForbiddenError,
@@ -46,22 +49,42 @@ class Parcel:
     body: bytes
     trials: int = 0
 
+    @classmethod
+    def read(cls, path: Path) -> "Parcel":
+        heading, _, body = path.read_bytes().partition(b"\n")
+        try:
+            return cls(body=body, **json.loads(heading))
+        except (ValueError, TypeError):
+            raise InvalidError(f"{path.name} is damaged.") from None
+
+    def write(self, path: Path) -> None:
+        heading = json.dumps({"route": self.route, "media_type": self.media_type, "trials": self.trials})
+        with files.replacing(path) as file:
+            file.writelines((heading.encode(), b"\n", self.body))
+
 
 class Outbox:
     """One search's waiting writes, shared by every thread and process on this machine that has its key."""
 
-    def __init__(self, connection: Connection, folder: Path) -> None:
-        self.connection, self.folder = connection, folder
+    def __init__(self, connection: Connection, folder: Path, search: str | None = None) -> None:
+        self.connection, self.folder, self.search = connection, folder, search
         self._rest_until = 0.0
         self._oldest: deque[Path] = deque()
-
-    @classmethod
-    def root(cls, connection: Connection) -> Path:
-        return connection.state / "outbox" / slug(f"{connection.key} {connection.project}")
+        self._is_foremost = False
 
     @classmethod
     def of(cls, connection: Connection, search: str) -> "Outbox":
-        return cls(connection, cls.root(connection) / slug(search))
+        return cls(connection, outbox_folders.own_root(connection) / slug(search), search)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        """In a pickle, a grant to record in the search takes the key's place."""
+        return Outbox.of, (self.connection.narrowed(self.search), self.search)
+
+    def __deepcopy__(self, memo: object) -> "Outbox":
+        return self
+
+    def is_empty(self) -> bool:
+        return not self._holds(".parcel", ".refused")
 
     def waiting(self) -> list[Path]:
         return sorted(self.folder.glob("*.parcel"))
@@ -85,52 +108,77 @@ class Outbox:
         self._put(parcel)
         return None
 
-    def drain(self, most: float = math.inf, patience: float = -1) -> int:
-        """Send the oldest parcels and count their trials, unless another sender outlasts `patience` seconds."""
+    def drain(self, most: float = math.inf, patience: float = -1, persist: bool = False) -> int:
+        """Send the oldest parcels and count their trials, unless another sender outlasts `patience` seconds.
+
+        With `persist`, a busy ledger is tried a few times.
+        """
         sent = 0
-        with suppress(Timeout), FileLock(self.folder / "sending.lock", timeout=patience):
+        if not self._holds(".parcel"):
+            return sent
+        with self._on_disk(), suppress(Timeout), FileLock(self.folder / "sending.lock", timeout=patience):
             while most > 0 and (path := self._next()):
-                sent, most = sent + self._forward(path), most - 1
+                sent, most = sent + self._forward(path, persist), most - 1
         return sent
 
     def flush(self) -> int:
         """Raise unless nothing is left, since a report on part of a search would flatter its winner."""
-        sent = self.drain() if self._holds(".parcel") else 0
+        self._send_earlier_keys_parcels()
+        sent = self.drain()
         self._rest_until = 0.0
         if refused := sorted(self.folder.glob("*.refused")):
+            why = refused[0].with_suffix(".why")
+            reason = why.read_text(encoding="utf-8", errors="replace") if why.exists() else "(the reason is lost)."
             raise ConflictError(
-                f"The ledger refused {len(refused)} of the writes that waited, starting with: "
-                f"{refused[0].with_suffix('.why').read_text(encoding='utf-8')} They are kept in {self.folder}. "
-                "Put the cause right and run `trialbook sync --retry`, or delete them."
+                f"The ledger refused {len(refused)} of the writes that waited, starting with: {reason} They are "
+                f"kept in {self.folder}. Put the cause right and run `trialbook sync --retry`, or delete them."
             )
         return sent
 
     def remember(self, description: bytes | None) -> bytes | None:
         """Keep the ledger's last description of the search, so that its holdouts are known while it is away."""
-        path = self.folder / "search.json"
-        if description is None:
-            return path.read_bytes() if path.exists() else None
-        self._make_folder()
-        files.write(path, description.decode(), durable=False)
+        path = self.folder / outbox_folders.DESCRIPTION
+        with suppress(OSError):  # A folder that cannot be written does not stop reading.
+            if description is None:
+                return path.read_bytes()
+            self._make_folder()
+            files.write(path, description.decode(), durable=False)
         return description
 
     def retry_refused(self) -> None:
-        for path in self.folder.glob("*.refused"):
-            path.rename(path.with_suffix(".parcel"))
-            path.with_suffix(".why").unlink(missing_ok=True)
+        with self._on_disk():
+            for path in self.folder.glob("*.refused"):
+                path.rename(path.with_suffix(".parcel"))
+                path.with_suffix(".why").unlink(missing_ok=True)
 
-    def _holds(self, suffix: str) -> bool:
+    def _on_disk(self) -> AbstractContextManager[None]:
+        return files.using(self.folder, STATE_REMEDY)
+
+    def _holds(self, *suffixes: str) -> bool:
         """Stops at the first such file, however many there are."""
-        with suppress(FileNotFoundError), os.scandir(self.folder) as entries:
-            return any(entry.name.endswith(suffix) for entry in entries)
+        with self._on_disk(), suppress(FileNotFoundError, NotADirectoryError), os.scandir(self.folder) as entries:
+            return any(entry.name.endswith(suffixes) for entry in entries)
         return False
 
     def _make_way(self) -> bool:
         """Whether a new parcel can go at once without overtaking another."""
-        if not self._holds(".parcel"):
-            return True
-        self.drain(_SHARE, _PATIENCE_SECONDS)
+        self._send_earlier_keys_parcels()
+        try:
+            self.drain(_SHARE, _PATIENCE_SECONDS)
+        except ForbiddenError:
+            if not self.connection.credential.is_grant:
+                raise
+            # A worker's trials wait behind what only the key can send, such as the search's opening.
         return not self._holds(".parcel")
+
+    def _send_earlier_keys_parcels(self) -> None:
+        """What the same search left under a key that has since been replaced is older than anything here."""
+        if self.search is not None and not self._is_foremost:
+            for root in outbox_folders.other_roots(self.connection):
+                earlier = Outbox(self.connection, root / self.folder.name)
+                if earlier._holds(".parcel") and outbox_folders.belongs(root, self.connection):
+                    earlier.drain()
+            self._is_foremost = True
 
     def _next(self) -> Path | None:
         """New parcels join at the back, so one listing serves until it is used up."""
@@ -141,35 +189,42 @@ class Outbox:
                 self._oldest.extend(self.waiting())
         return self._oldest[0] if self._oldest else None
 
-    def _send(self, parcel: Parcel) -> bytes:
-        headers = {"Content-Type": parcel.media_type}
-        return self.connection.send("POST", parcel.route, headers, content=parcel.body).content
+    def _send(self, parcel: Parcel, persist: bool = False) -> bytes:
+        send = self.connection.request if persist else self.connection.send
+        return send("POST", parcel.route, headers={"Content-Type": parcel.media_type}, content=parcel.body).content
 
-    def _forward(self, path: Path) -> int:
-        heading, _, body = path.read_bytes().partition(b"\n")
-        parcel = Parcel(body=body, **json.loads(heading))
+    def _forward(self, path: Path, persist: bool) -> int:
         try:
-            self._send(parcel)
-        except REFUSALS as error:
+            self._send(parcel := Parcel.read(path), persist)
+        except TrialbookError as error:
+            if not self._is_final(error):
+                raise type(error)(f"{error} Trials still wait in {self.folder}; `trialbook sync` sends them.") from None
             files.write(path.with_suffix(".why"), str(error))
             path.rename(path.with_suffix(".refused"))
             return 0
-        except TrialbookError as error:
-            raise type(error)(f"{error} Trials still wait in {self.folder}; `trialbook sync` sends them.") from None
         path.unlink()
         return parcel.trials
+
+    def _is_final(self, error: TrialbookError) -> bool:
+        """What is forbidden to a grant, or to another key than the one that wrote it, may be allowed to that key."""
+        if isinstance(error, ForbiddenError):
+            is_own = self.folder.parent == outbox_folders.own_root(self.connection)
+            return is_own and not self.connection.credential.is_grant
+        return isinstance(error, REFUSALS)
 
     def _make_folder(self) -> None:
         if not self.folder.is_dir():
             self.folder.mkdir(mode=0o700, parents=True, exist_ok=True)
             for parent in self.folder.parents[:3]:
                 files.sync_folder(parent)
+        outbox_folders.label(self.connection)
 
     def _put(self, parcel: Parcel) -> None:
-        self._make_folder()
-        heading = json.dumps({"route": parcel.route, "media_type": parcel.media_type, "trials": parcel.trials})
-        with self._joining(), files.replacing(self.folder / f"{self._ticket():020}.parcel") as file:
-            file.writelines((heading.encode(), b"\n", parcel.body))
+        remedy = f"The ledger did not take this write, and it cannot wait there, so it is not recorded. {STATE_REMEDY}"
+        with files.using(self.folder, remedy):
+            self._make_folder()
+            with self._joining():
+                parcel.write(self.folder / f"{self._ticket():020}.parcel")
 
     def _joining(self) -> FileLock:
         return FileLock(self.folder / "joining.lock", poll_interval=0.002)

@@ -7,9 +7,10 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from typing import Any
 
+from pydantic import ValidationError
 from pydantic_core import to_json
 
-from trialbook.client import frames, provenance, trials
+from trialbook.client import backlog, failures, frames, provenance, trials
 from trialbook.client.connection import Connection, OnProgress, path
 from trialbook.client.guard import Guard
 from trialbook.client.outbox import Outbox, Parcel
@@ -34,9 +35,14 @@ class Search:
         self.revision: int | str | None = None
         self.direction = "greater"
         self.space: dict[str, Any] | None = None
-        self._connection, self._route = connection, path("searches", name)
+        self._route = path("searches", name)
         self._outbox, self.guard = Outbox.of(connection, name), Guard()
         self._code_version = provenance.code_version()
+
+    @property
+    def _connection(self) -> Connection:
+        """Held by the outbox alone, which keeps the key out of a pickle."""
+        return self._outbox.connection
 
     def deliver(self, route: str, body: Mapping[str, Any]) -> bytes | None:
         """Post JSON in order with this search's trials. None if it has to wait in the outbox."""
@@ -46,7 +52,12 @@ class Search:
         """Take in the ledger's description of the search, or while it is away, the last one seen here."""
         if not (description := self._outbox.remember(reply)):
             return None
-        known = SearchDetail.model_validate_json(description)
+        try:
+            known = SearchDetail.model_validate_json(description)
+        except ValidationError:
+            if reply:
+                raise
+            return None  # The copy on disk was cut short, as by a power cut.
         self.guard.holdouts, self.direction = known.holdouts, known.protocol.direction
         self.space = known.protocol.space.model_dump() if known.protocol.space else None
         return known
@@ -67,10 +78,17 @@ class Search:
 
     @contextmanager
     def trial(
-        self, params: Mapping[str, Any], *, key: str | None = None, span: Any = None, **facts: Any
+        self,
+        params: Mapping[str, Any],
+        *,
+        key: str | None = None,
+        span: Any = None,
+        error_text: bool = False,
+        **facts: Any,
     ) -> Iterator[trials.Trial]:
         """Register a trial, run the block, and record how it ended. An exception or Ctrl-C is a failure.
 
+        A failure records the exception's type and place, and with `error_text` its message too.
         `facts` are other fields of a trial, such as `parents`, `baseline` or `revision`.
         """
         params, stated = jsonable(params), trials.as_span(span)
@@ -82,7 +100,7 @@ class Search:
         try:
             yield trial
         except BaseException as error:
-            self.post([trial.finished(error)])
+            self.post([trial.finished(failures.describe(error, error_text))])
             raise
         self.post([trial.finished(None)])
 
@@ -107,8 +125,8 @@ class Search:
         if not columns.calendar and not stated:
             self.guard.check(None)
         results = [
-            trials.result(values, columns.calendar, key=key, params=its, span=stated, **facts)
-            for (key, its), values in zip(named, columns.values, strict=True)
+            trials.result(values, columns.calendar, key=key, params=column_params, span=stated, **facts)
+            for (key, column_params), values in zip(named, columns.values, strict=True)
         ]
         return self.post(results, progress)
 
@@ -133,14 +151,14 @@ class Search:
             "code_version": None if facts.backfilled else self._code_version,
             "span": self.guard.span_of(length) if undated and not facts.backfilled else None,
         }
-        update = {name: it for name, it in known.items() if it and not getattr(facts, name)}
+        update = {name: fact for name, fact in known.items() if fact and not getattr(facts, name)}
         return facts.model_copy(update=update) if update else facts, values, calendar
 
     def _heed(self, reply: RecordedTrials) -> int:
         for leak in reply.leaks[:1]:
             how = "reached into" if leak.kind == "leak" else "has no dates, and may have used"
             logger.warning("Trial %r %s holdout %r, which is now exposed.", leak.key, how, leak.holdout)
-        if self.guard.holdouts is None or reply.sealed != [it.name for it in self.guard.holdouts]:
+        if self.guard.holdouts is None or reply.sealed != [holdout.name for holdout in self.guard.holdouts]:
             self._refresh()
         return reply.added
 
@@ -160,11 +178,17 @@ class Search:
         self, position: int | None = None, include: Iterable[Extra] = (), progress: OnProgress | None = None
     ) -> Report:
         """The verdict on the whole family, now or at a past position."""
+        backlog.settle(self._connection)
         extras = [include] if isinstance(include, str) else list(include)
         return Report.model_validate_json(self._read("/report", progress, position=position, include=extras or None))
 
     def trials(self, limit: int | None = None, progress: OnProgress | None = None, **query: Any) -> Trials:
         """The attempts with their statistics. `query` takes `sort`, `order`, `status`, `contains` and `position`."""
+        backlog.settle(self._connection)
+        return self.recorded(limit, progress, **query)
+
+    def recorded(self, limit: int | None = None, progress: OnProgress | None = None, **query: Any) -> Trials:
+        """As `trials`, to see what the ledger holds: other searches' waiting trials are not sent first."""
         rows = Trials()
         while True:
             size = _PAGE if limit is None else min(_PAGE, limit - len(rows))

@@ -9,7 +9,7 @@ from trialbook.client import frames
 from trialbook.client.outbox import Parcel
 from trialbook.client.params import jsonable
 from trialbook.errors import InvalidError
-from trialbook.record import limits, stamps
+from trialbook.record import stamps
 from trialbook.record.fields import Span
 from trialbook.record.series import Calendar, Floats, check_shape, extremes
 from trialbook.runners import in_process
@@ -24,7 +24,7 @@ def as_span(span: Any) -> Span | None:
     if span is None or isinstance(span, Span):
         return span
     pair = [span["start"], span["end"]] if isinstance(span, dict) else list(span)
-    first, last = (int(frames.as_times([it])[0]) for it in pair)
+    first, last = (int(frames.as_times([end])[0]) for end in pair)
     if first > last:
         raise InvalidError("A span runs from its start to its end.", "span")
     return Span(start=stamps.text(first), end=stamps.text(last))
@@ -33,7 +33,7 @@ def as_span(span: Any) -> Span | None:
 def result(values: Floats | None = None, calendar: Calendar | None = None, **facts: Any) -> Result:
     """A trial checked as the server will check it, so that a bad one never waits in the outbox."""
     try:
-        checked = TrialFacts.model_validate({name: it for name, it in facts.items() if it is not None})
+        checked = TrialFacts.model_validate({name: fact for name, fact in facts.items() if fact is not None})
         check_result(checked, values is not None)
         if values is not None:
             check_shape(values, calendar)
@@ -83,7 +83,7 @@ class Trial:
         if self._values is not None or self._facts.keys() & {"summary", "score"}:
             raise InvalidError(f"Trial {self.key!r} already has a result. Another result is another trial.", "values")
         values, calendar = (None, None) if series is None else frames.read_one(series, dates)
-        stated = {name: jsonable(it) for name, it in (("summary", summary), ("score", score)) if it is not None}
+        stated = {name: jsonable(fact) for name, fact in (("summary", summary), ("score", score)) if fact is not None}
         result(values, calendar, **self._facts | stated)
         self._values, self._calendar = values, calendar
         self._facts |= stated
@@ -92,8 +92,7 @@ class Trial:
         """Mark it as stopped early. It counts, and cannot win."""
         self._facts["status"] = "pruned"
 
-    def finished(self, error: BaseException | None) -> Result:
-        if error is not None:
-            text = f"{type(error).__name__}: {error}".encode(errors="replace").decode()
-            self._facts |= {"status": "failed", "error": text[: limits.TEXT_LENGTH].removesuffix(": ")}
+    def finished(self, failure: str | None) -> Result:
+        if failure is not None:
+            self._facts |= {"status": "failed", "error": failure}
         return result(self._values, self._calendar, **self._facts)

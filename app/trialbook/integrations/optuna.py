@@ -9,7 +9,7 @@ from trialbook.client import frames, trials
 from trialbook.client.book import Book, connect
 from trialbook.client.params import jsonable
 from trialbook.client.search import Search
-from trialbook.errors import InvalidError, UnreachableError
+from trialbook.errors import ForbiddenError, InvalidError, UnreachableError
 from trialbook.integrations.peers import extra
 from trialbook.integrations.studies import SINCE, Translation, tracked_since
 from trialbook.integrations.tracking import Tracker, TrackingSampler, grid_of
@@ -57,8 +57,8 @@ def _catch_up(study: Study, tracker: Tracker) -> None:
     search, translation = tracker.search, tracker.translation
     try:
         search.post(translation.lacking(study, search))
-    except UnreachableError:
-        # Without the ledger, only a study that was never tracked is known to be missing from it.
+    except (UnreachableError, ForbiddenError):
+        # If the ledger does not list its trials, only a study that was never tracked is known to be missing from it.
         everything = translation.lacking(study, None)
         search.post([] if tracked_since(study, search) else everything)
     if not tracked_since(study, search):

@@ -60,7 +60,7 @@ def _journal(path: str) -> str:
 
 def _objective(study: Study, objective: int | str | None) -> int:
     numbers = range(len(study.directions))
-    choices: dict[int | str | None, int] = {spelling: it for it in numbers for spelling in (it, str(it))}
+    choices: dict[int | str | None, int] = {name: number for number in numbers for name in (number, str(number))}
     choices |= dict(zip(study.metric_names or (), numbers, strict=False))
     if objective is None and len(numbers) == 1:
         return 0
@@ -100,7 +100,7 @@ class Translation:
         # The study is read first: a tracked trial is posted before it is finished there, so the ledger is no older.
         stored = study.get_trials(deepcopy=False, states=tuple(_STATUSES))
         rows: defaultdict[str, list[TrialRow]] = defaultdict(list)
-        for row in search.trials() if search and stored else ():
+        for row in search.recorded() if search and stored else ():
             rows[row.key].append(row)
         since = _live_since(study, search) if search and stored else stamps.LATEST
         found = (self._lacking(trial, rows, since, search) for trial in stored)

@@ -9,7 +9,7 @@ from trialbook.client import trials
 from trialbook.client.outbox import REFUSALS
 from trialbook.client.params import jsonable
 from trialbook.client.search import Search
-from trialbook.errors import InvalidError, SealedError, TrialbookError
+from trialbook.errors import DiskError, InvalidError, SealedError, TrialbookError
 from trialbook.integrations.peers import extra
 from trialbook.integrations.studies import GRID_POINT, WAITS_FOR, Translation
 from trialbook.schema.posts import Result
@@ -59,11 +59,11 @@ class Tracker:
         try:
             values, calendar, summary = (*attached[1:], attached[0].summary) if attached else (None, None, None)
             return self.search.post([trials.result(values, calendar, summary=summary, **facts)]) > 0
-        except (TrialbookError, OSError) as error:
+        except TrialbookError as error:
             logger.warning("The study goes on, but the ledger did not take trial %r: %s", facts["key"], error)
             if isinstance(error, InvalidError) and attached:
                 return self._post(facts)
-            return isinstance(error, (*REFUSALS, OSError))
+            return isinstance(error, (*REFUSALS, DiskError))
 
 
 class TrackingSampler(BaseSampler):
