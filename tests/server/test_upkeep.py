@@ -104,7 +104,7 @@ def test_an_external_ledger_is_restored_row_for_row_and_carries_on(site, externa
     copy = external("copy", migrated)
     succeeds(cli("restore", tmp_path / "backup", "--data-dir", copy.folder, "--database-url", copy.owner_url))
     assert copy.rows() == site.rows()
-    assert all(copy.rows().values())
+    assert [table for table, rows in copy.rows().items() if not rows] == ["sessions"]
     succeeds(cli("rotate-key", *copy.options))
     with copy.serving() as api:
         api.write(f"{api.url}/v1/projects", {"name": "third"}, expect=201)
