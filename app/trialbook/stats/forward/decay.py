@@ -13,10 +13,11 @@ import numpy as np
 from trialbook.stats.forward.record import running
 from trialbook.stats.panel import Floats
 
-ALARM = 20.0
+# The last years' stakes have little time to grow, so this is false about 4% of the time where the bound allows 5.9%.
+ALARM = 17.0
 _YEARS = 10
 # Staked on the first day, since an edge that was only ever in the backtest is dead from the start.
-_HEAD_START = 0.25
+_HEAD_START = 0.35
 YEARLY_STAKE = (1 - _HEAD_START) / _YEARS
 # A bet sized for a smaller fall in the Sharpe ratio would take decades to notice even a reversal.
 SMALLEST_FALL = 1.0

@@ -19,7 +19,7 @@ from trialbook.stats.forward.record import LAGS, Sums, divide, running, variance
 from trialbook.stats.panel import Floats, Mask
 
 # In the volatility that sizes the bets, the development series weighs as at most this many observations.
-_MEMORY = 250
+MEMORY = 250
 # Observations taken at once: their table of lags then stays in the processor's cache.
 _BATCH = 512
 # Evidence is capped here, so that it and its p are ordinary floats.
@@ -48,6 +48,16 @@ class ForwardPath:
     @classmethod
     def joined(cls, paths: list["ForwardPath"]) -> "ForwardPath":
         return cls(*(np.concatenate([getattr(path, part.name) for path in paths]) for part in fields(cls)))
+
+
+@dataclass(frozen=True)
+class Stakes:
+    """`leverages` has a column for each bet on the pick. `against` is the decay alarm's bet."""
+
+    volatility: Floats
+    ratio: Floats
+    leverages: Floats
+    against: Floats
 
 
 @dataclass(frozen=True)
@@ -103,28 +113,36 @@ class ForwardState:
             paths.append(path)
         return state, ForwardPath.joined(paths)
 
-    def volatility(self, count: Floats, total: Floats, squares: Floats) -> Floats:
-        """Of one period, given these sums of the forward returns. The development series soon gives way to them."""
-        past = self.development
-        share = divide(np.minimum(past.count, _MEMORY), past.count)
-        return np.sqrt(variance(count + share * past.count, total + share * past.total, squares + share * past.squares))
+    def stakes(self, known: Sums, count: Floats, total: Floats, squares: Floats) -> "Stakes":
+        """The bets on the next return at each moment, given its sums of the whole record and of the forward part."""
+        past, year = self.development, self.periods_per_year
+        share = divide(np.minimum(past.count, MEMORY), past.count)
+        spread = np.sqrt(
+            variance(count + share * past.count, total + share * past.total, squares + share * past.squares)
+        )
+        limits = bets.limits(known, year, self.chances)
+        return Stakes(
+            volatility=spread,
+            ratio=dependence(known).ratio,
+            leverages=np.minimum(bets.kelly(bets.SHARPES, spread[:, None], year), limits.long[:, None]),
+            against=np.minimum(bets.kelly(max(self.budget, decay.SMALLEST_FALL), spread, year), limits.short),
+        )
 
     def _after(self, values: Floats) -> tuple["ForwardState", ForwardPath]:
         """Each running array starts with the present: `[:-1]` is what was known before a value, `[1:]` after."""
         year, known = self.periods_per_year, self.known.extended(self.recent, values)
         count, total = running(self.count, np.ones(len(values))), running(self.total, values)
         squares = running(self.squares, values * values)
-        volatility, ratio = self.volatility(count, total, squares)[:-1], dependence(known).ratio
-        limits = bets.limits(known, year, self.chances)
+        stakes = self.stakes(known, count, total, squares)
+        ratio = stakes.ratio
 
-        leverages = np.minimum(bets.kelly(bets.SHARPES, volatility[:, None], year), limits.long[:-1, None])
-        log_wealth = running(self.log_wealth, bets.log_growth(leverages, values[:, None]))
+        log_wealth = running(self.log_wealth, bets.log_growth(stakes.leverages[:-1], values[:, None]))
         log_evidence = np.minimum(log_mixture(log_wealth / ratio[:, None])[1:], _MAX_LOG)
         log_peak = running(self.log_peak, log_evidence, np.maximum)
 
-        expected = self.budget / math.sqrt(year) * volatility
-        against = np.minimum(bets.kelly(max(self.budget, decay.SMALLEST_FALL), volatility, year), limits.short[:-1])
-        detector, log_level = self.detector.advanced(bets.log_growth(against, expected - values) / ratio[:-1], year)
+        expected = self.budget / math.sqrt(year) * stakes.volatility[:-1]
+        shortfall = bets.log_growth(stakes.against[:-1], expected - values) / ratio[:-1]
+        detector, log_level = self.detector.advanced(shortfall, year)
         level = np.exp(np.minimum(log_level, _MAX_LOG)) / decay.ALARM
         decayed = np.logical_or.accumulate(level >= 1) | self.decayed
         budgeted = running(self.budgeted, expected)
