@@ -4,9 +4,9 @@ from calendar import monthrange
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from datetime import date, timedelta
+from functools import cache, partial
 
 import numpy as np
-from dateutil.easter import easter
 
 from trialbook.record import stamps
 from trialbook.record.series import Times
@@ -55,9 +55,8 @@ class TradingDays:
         return moment.weekday() in self.usual and not any(map(self._always_closed, _likes(moment)))
 
     def _always_closed(self, like: Callable[[int], date]) -> bool:
-        years = range(
-            *((_EPOCH + timedelta(day)).year + end for end, day in enumerate((self.span.start, self.span.stop)))
-        )
+        first, last = (_EPOCH + timedelta(day) for day in (self.span.start, self.span.stop))
+        years = range(first.year, last.year + 1)
         days = [(like(year) - _EPOCH).days for year in years]
         telling = [day for day in days if day in self.span and (day + 3) % 7 in self.usual]
         return len(telling) >= _AGREEING and self.seen.isdisjoint(telling)
@@ -70,15 +69,25 @@ def weekday(days: Times) -> Times:
 def _likes(day: date) -> Iterator[Callable[[int], date]]:
     """Each way in which a holiday can recur: as a function from a year to its date in that year."""
     for shift in (0, *_MOVED.get(day.weekday(), ())):
-        fixed = day + timedelta(shift)
-        yield lambda year, fixed=fixed: date(year, fixed.month, 1) + timedelta(fixed.day - 1)  # type: ignore[misc]
+        yield partial(_anniversary, day + timedelta(shift))
     week = (day.day - 1) // 7
     yield lambda year: _on_or_after(date(year, day.month, 1), day.weekday()) + timedelta(weeks=week)
     if day.day + 7 > monthrange(day.year, day.month)[1]:
         yield lambda year: _on_or_after(date(year, day.month, monthrange(year, day.month)[1] - 6), day.weekday())
-    if (from_easter := day - easter(day.year)).days in _EASTER_SEASON:
-        yield lambda year: easter(year) + from_easter
+    if (from_easter := day - _easter(day.year)).days in _EASTER_SEASON:
+        yield lambda year: _easter(year) + from_easter
 
 
 def _on_or_after(day: date, wanted: int) -> date:
     return day + timedelta((wanted - day.weekday()) % 7)
+
+
+def _anniversary(day: date, year: int) -> date:
+    return date(year, day.month, 1) + timedelta(day.day - 1)
+
+
+@cache
+def _easter(year: int) -> date:
+    import pandas as pd  # Slow to load, and seldom needed here.
+
+    return (pd.Timestamp(year, 1, 1) + pd.offsets.Easter()).date()
