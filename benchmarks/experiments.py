@@ -12,7 +12,7 @@ from benchmarks.memory import Memory
 from benchmarks.nulls import NULLS, SCALE, Null
 from trialbook import stats
 from trialbook.analysis.method.judgement import Judgement
-from trialbook.analysis.report import diagnostics
+from trialbook.analysis.report.description import describe
 from trialbook.record.series import Floats
 
 Events = dict[str, bool]
@@ -58,8 +58,11 @@ def coverage(family: Null, spread: float, seed: int) -> Events:
     """Whether the winner's-curse bound is under the winner's true Sharpe. True effects vary by `spread` errors."""
     returns = family.draw(seed)
     sharpes = spread * np.random.default_rng([seed, 1]).standard_normal(returns.shape[1]) / len(returns) ** 0.5
-    inference = closed(seed, returns + SCALE * sharpes).judge().inference
-    return {"covered": diagnostics.winners_curse(inference).lower_bound <= sharpes[inference.winner] * 365**0.5}
+    judgement = closed(seed, returns + SCALE * sharpes).judge()
+    return {
+        "covered": describe(judgement).statistics.winners_curse.lower_bound
+        <= sharpes[judgement.inference.winner] * 365**0.5
+    }
 
 
 def hill_climb(committed: bool, seed: int) -> Events:

@@ -8,8 +8,10 @@ from typing import Any
 import numpy as np
 
 from trialbook.analysis.holdouts import confirmation
-from trialbook.analysis.method.judgement import Judgement, weigh
+from trialbook.analysis.method import versions
+from trialbook.analysis.method.judgement import Judgement, judge
 from trialbook.analysis.report import selections
+from trialbook.analysis.report.description import describe
 from trialbook.analysis.series.panel import Source
 from trialbook.record import stamps
 from trialbook.record.entries import Entry
@@ -52,12 +54,12 @@ class Memory:
         self.write(Recording("s", list(map(Posted, facts, series)), self).decide)
 
     def judge(self) -> Judgement:
-        return weigh(self.history, self.history.searches["s"], self.history.size, Source(self))
+        return judge(versions.newest(), self.history, self.history.searches["s"], self.history.size, Source(self))
 
     def look(self, later: Floats, start: int) -> str:
         """Select, seal the `later` periods, and return the verdict of one look at them."""
         sealed = dates(start, start + len(later))
-        chosen = selections.record(self.judge(), self.history.size)
+        chosen = selections.record(describe(self.judge()), self.history.size)
         selection, key = self.write(lambda _: Plan([chosen])), chosen.selected[0].key
         self.write(partial(holdouts.seal, SealPost(name="h", dataset="d", start=sealed[0], end=sealed[-1])))
         exposure = self.write(partial(holdouts.expose, "h", ExposurePost(selection=selection), "benchmark"))
@@ -65,4 +67,4 @@ class Memory:
             {"dates": sealed, "trials": [{"key": key, "values": later[:, int(key)].tolist()}]}
         )
         size = self.write(partial(holdouts.conclude, exposure, post, "benchmark", self))
-        return confirmation.of_look(self.history, exposure, size).verdict
+        return confirmation.of_look(self.history, exposure, size, versions.newest().standing).verdict

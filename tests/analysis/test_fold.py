@@ -8,10 +8,10 @@ import numpy as np
 import pytest
 
 from benchmarks.memory import Memory, dates
-from trialbook.analysis.method.judgement import judge
+from trialbook.analysis.method import versions
 from trialbook.analysis.report import selections
 from trialbook.analysis.report.assembly import report_of
-from trialbook.analysis.report.table import Table
+from trialbook.analysis.report.description import analyse
 from trialbook.analysis.series.panel import Source
 from trialbook.errors import ConflictError, InvalidError, NotFoundError
 from trialbook.schema import posts
@@ -87,8 +87,8 @@ def request(random, ledger):
     )
 
 
-def table_at(ledger, position):
-    return Table(judge(ledger.history, ledger.history.searches["s"], position, Source(ledger)))
+def described_at(ledger, position):
+    return analyse(versions.newest(), ledger.history, ledger.history.searches["s"], position, Source(ledger))
 
 
 @pytest.mark.parametrize("seed", range(40))
@@ -99,12 +99,12 @@ def test_a_report_is_always_given_never_changes_and_never_counts_less(seed):
         with suppress(InvalidError, ConflictError, NotFoundError):
             size = ledger.write(decide)
             assert ledger.write(decide) == size
-        table = table_at(ledger, ledger.history.size)
-        reports.append(report_of(table, ledger.history.size))
+        table = (description := described_at(ledger, ledger.history.size)).table
+        reports.append(report_of(description, ledger.history.size))
         assert all((row.sharpe is None) == bool(row.unavailable) for row in map(table.row, table.order()))
-    ledger.write(lambda history: Plan([selections.record(table.judgement, history.size)]))
+    ledger.write(lambda history: Plan([selections.record(description, history.size)]))
     middle = reports[len(reports) // 2]
-    assert report_of(table_at(ledger, middle.position), middle.position) == middle
+    assert report_of(described_at(ledger, middle.position), middle.position) == middle
     counted = [report.trials.counted for report in reports if report.trials.resampled]
     assert counted == sorted(counted)
     assert all(report.family.closed for report in reports if report.verdict == "significant")

@@ -3,6 +3,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from benchmarks.memory import Memory, dates
+from trialbook.analysis.report.stages import shown_stages
 
 DAYS, TRIALS = dates(0, 90), 8
 METRICS = {
@@ -45,7 +46,7 @@ def test_any_rule_keeps_what_a_plain_sort_keeps(rule, copies, seed):
     windows = [{"start": DAYS[30 * number], "end": DAYS[30 * number + 29]} for number in range(len(rule))]
     ledger = Memory(0, rule={"stages": [{**stage, "window": it} for stage, it in zip(rule, windows, strict=True)]})
     ledger.record(values.T, [{"n": n} for n in entrants])
-    for number, (stage, found) in enumerate(zip(rule, ledger.judge().stages, strict=True)):
+    for number, (stage, found) in enumerate(zip(rule, shown_stages(ledger.judge().inference.funnel), strict=True)):
         before, entrants = len(entrants), by_hand(stage, values[:, 30 * number : 30 * number + 30], entrants)
         assert [int(pick.key) for pick in found.survivors] == entrants
         assert sum(fallen.count for fallen in found.fell) == before - len(entrants)

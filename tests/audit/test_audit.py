@@ -171,6 +171,8 @@ def test_a_resigned_rewrite_fails_against_an_earlier_checkpoint(exported, save, 
     [
         (b'"counted":40', b'"counted":1', "trials.counted"),
         (b'"selected":[{"attempt":1,"key":"t0"', b'"selected":[{"attempt":1,"key":"t1"', "selected[0].key"),
+        (b'"blocked_by":[]', b'"blocked_by":["no_space"]', "decision.blocked_by"),
+        (b'"primary_p":0.000', b'"primary_p":0.0000', "decision.primary_p"),
         (b'"passed":true', b'"passed":false', "trials[0].passed"),
         (b'"verdict":"significant",', b"", "verdict"),
     ],
@@ -182,7 +184,7 @@ def test_replay_catches_a_server_that_signed_a_false_result(exported, save, cli,
 
 
 @pytest.mark.parametrize(
-    ("old", "new"), [(b'"method_version":1', b'"method_version":9'), (b'"format":1', b'"format":9')]
+    ("old", "new"), [(b'"method_version":2', b'"method_version":9'), (b'"format":1', b'"format":9')]
 )
 def test_a_later_version_has_its_own_message_and_exit_code(exported, save, cli, old, new):
     run = cli("replay", save(exported.resigned(old, new)), "--key", exported.key)

@@ -1,48 +1,51 @@
-"""Recomputing each selection and holdout test in a verified bundle, by the code that made them."""
+"""Recomputing what the entries of a verified bundle recorded, each by the method that it names."""
 
-import math
-from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+from collections.abc import Callable
+from dataclasses import dataclass, field
 from typing import Any
 
 from pydantic import ValidationError
 
 from trialbook.analysis.holdouts.looks import Look
-from trialbook.analysis.method.judgement import METHOD_VERSION, judge
-from trialbook.analysis.report import selections
+from trialbook.analysis.method import decisions, versions
+from trialbook.analysis.method.inference import ADJUSTMENTS
+from trialbook.analysis.report import selections, stages
+from trialbook.analysis.report.description import analyse
+from trialbook.analysis.report.statistics import STATISTICS
 from trialbook.analysis.series.panel import Source
 from trialbook.audit import bundle
+from trialbook.audit.comparisons import Comparison, compare
 from trialbook.audit.verify import Verified
 from trialbook.errors import InvalidError, NotFoundError, UnknownVersionError, VerificationError
 from trialbook.record import entries
-from trialbook.record.entries import Entry
+from trialbook.record.entries import Entry, Outcome, Selection
 from trialbook.record.history import History
 from trialbook.schema.reports import StageReport
 
-# Matrix products differ in their last bits between machines, which can move a few replicates or splits.
-RELATIVE_TOLERANCE = 1e-4
-ABSOLUTE_TOLERANCE = 5e-4
-_PROSE = {"message", "remedy", "summary", "reason", "unavailable", "fate", "method", "null", "studentization", "logits"}
-_EXACT = {"params", "rule"}
-
-
-@dataclass(frozen=True)
-class Comparison:
-    name: str
-    recorded: Any
-    recomputed: Any
-    agrees: bool
+# These lists grow and change with each release. What they mean for the verdict is in the decision.
+_VIEWS = ("findings", "holdouts")
+_ADJUSTED = "|".join(["romano_wolf", *ADJUSTMENTS])
+_REQUIRED_OF_SELECTION = (
+    rf"(in_sample_)?verdict|winner(\.(adjusted_p|{_ADJUSTED}))?|statistics(\.({_ADJUSTED})(\.adjusted_p)?)?"
+    r"|statistics\.deflated_sharpe(\.(probability|published|resampled))?"
+)
+_REQUIRED_OF_LOOK = r"alpha|trials(\[\d+\]\.(key|attempt|p_value|adjusted_p|passed))?"
 
 
 @dataclass(frozen=True)
 class Replayed:
-    """One selection or holdout test, with the recomputed stages and the trials that fell at each."""
+    """One entry's recorded values beside the recomputed ones.
+
+    For a selection, `stages` has the trials that fell at each, and `retired` names the diagnostics that this release
+    has replaced, and so cannot recompute.
+    """
 
     id: int
     kind: str
     search: str
     comparisons: list[Comparison]
-    stages: list[StageReport]
+    stages: list[StageReport] = field(default_factory=list)
+    retired: list[str] = field(default_factory=list)
 
     @property
     def agrees(self) -> bool:
@@ -52,53 +55,78 @@ class Replayed:
 def replay(verified: Verified, progress: Callable[[str, int, int], None] = Source.progress) -> list[Replayed]:
     """In log order. A disagreement is a result, not an error: see `Replayed.agrees`."""
     history, source = verified.history, Source(verified.blobs, progress=progress)
-    logs = bundle.in_scope(history, history.size, verified.search)
-    chosen = {entry.position: entry for log in logs for entry in log.selections}
-    tested = [
-        it
-        for it in history.outcomes.values()
-        if history.get(entries.Exposure, it.body.exposure).body.selection in chosen
-    ]
     replayed = []
-    for entry in sorted([*chosen.values(), *tested], key=lambda entry: entry.position):
+    for entry in sorted(_in_scope(history, verified.search), key=lambda entry: entry.position):
         try:
-            replayed.append(_replay(history, entry, source))
+            replayed.append(_REPLAYERS[type(entry.body)](history, entry, source))
         except (InvalidError, NotFoundError, ValidationError) as error:
             raise VerificationError(f"Entry {entry.position} cannot be recomputed: {error}") from None
     return replayed
 
 
-def _replay(history: History, entry: Entry[Any], source: Source) -> Replayed:
-    body: entries.Selection | entries.Outcome = entry.body
-    version = (body.report if isinstance(body, entries.Selection) else body.test).get("method_version")
-    if version != METHOD_VERSION:
-        raise UnknownVersionError(
-            f"Entry {entry.position} used method version {version}, which this release lacks. Upgrade trialbook."
-        )
-    if isinstance(body, entries.Outcome):
-        look = Look.of(history, body.exposure)
-        test = look.test(body.series, body.benchmark, source.blobs).model_dump(mode="json")
-        return Replayed(entry.position, "holdout test", look.search.name, list(_compare("", body.test, test)), [])
-    log = history.searches[body.search]
+def _in_scope(history: History, search: str | None) -> list[Entry[Any]]:
+    logs = bundle.in_scope(history, history.size, search)
+    chosen = {entry.position: entry for log in logs for entry in log.selections}
+    tested = [
+        outcome
+        for exposure, outcome in history.outcomes.items()
+        if history.get(entries.Exposure, exposure).body.selection in chosen
+    ]
+    return [*chosen.values(), *tested]
+
+
+def _replay_look(history: History, entry: Entry[Outcome], source: Source) -> Replayed:
+    outcome, look = entry.body, Look.of(history, entry.body.exposure)
+    method = versions.recorded_by(outcome.test.get("method_version"), entry.position)
+    test = method.test_look(look, outcome.series, outcome.benchmark, source.blobs).model_dump(mode="json")
+    return Replayed(
+        entry.position, "holdout test", look.search.name, list(compare(outcome.test, test, _REQUIRED_OF_LOOK))
+    )
+
+
+def _replay_selection(history: History, entry: Entry[Selection], source: Source) -> Replayed:
+    body, log = entry.body, history.searches[entry.body.search]
+    method = versions.recorded_by(body.report.get("method_version"), entry.position)
     if not log.opening.position <= body.at < entry.position:
         raise InvalidError(f"it claims position {body.at}.")
-    judgement = judge(history, log, body.at, source, manual=body.manual)
-    recomputed = selections.record(judgement, body.at)
-    sides = ({**it.report, "selected": [pick.model_dump() for pick in it.selected]} for it in (body, recomputed))
-    return Replayed(entry.position, "selection", body.search, list(_compare("", *sides)), judgement.stages)
+    try:
+        recorded, retired = _values(body), _retired(entry)
+    except (KeyError, TypeError, AttributeError):
+        raise InvalidError("a part of its report is missing.") from None
+    for name in retired:
+        del recorded["statistics"][name]
+    description = analyse(method, history, log, body.at, source, manual=body.manual)
+    comparisons = compare(recorded, _values(selections.record(description, body.at)), _REQUIRED_OF_SELECTION)
+    return Replayed(entry.position, "selection", body.search, list(comparisons), description.stages, retired)
 
 
-def _compare(name: str, recorded: Any, recomputed: Any) -> Iterator[Comparison]:
-    """Every value but prose. One that the record lacks is compared with null, so it cannot be left out."""
-    if isinstance(recorded, dict) and isinstance(recomputed, dict) and name.rpartition(".")[2] not in _EXACT:
-        for key in recomputed | recorded:
-            if key not in _PROSE:
-                yield from _compare(f"{name}.{key}".lstrip("."), recorded.get(key), recomputed.get(key))
-    elif isinstance(recorded, list) and isinstance(recomputed, list) and len(recorded) == len(recomputed):
-        for index, pair in enumerate(zip(recorded, recomputed, strict=True)):
-            yield from _compare(f"{name}[{index}]", *pair)
-    elif isinstance(recomputed, float) and isinstance(recorded, int | float):
-        close = math.isclose(recorded, recomputed, rel_tol=RELATIVE_TOLERANCE, abs_tol=ABSOLUTE_TOLERANCE)
-        yield Comparison(name, recorded, recomputed, close)
-    else:
-        yield Comparison(name, recorded, recomputed, recorded == recomputed)
+def _values(selection: Selection) -> dict[str, Any]:
+    values = {name: value for name, value in selection.report.items() if name not in _VIEWS}
+    if values["rule"]["walk_forward"]:
+        folds = stages.abridged(list(map(StageReport.model_validate, values["stages"])))
+        values["stages"] = [fold.model_dump(mode="json") for fold in folds]
+    return values | {
+        "statistics": dict(values["statistics"]),
+        "selected": [pick.model_dump() for pick in selection.selected],
+        "decision": decisions.recorded(selection).model_dump(),
+    }
+
+
+def _retired(entry: Entry[Selection]) -> list[str]:
+    retired = []
+    for name, statistic in entry.body.report["statistics"].items():
+        recorded, current = statistic.get("version", 1), STATISTICS[name].version if name in STATISTICS else 0
+        if current is not None and recorded > current:
+            raise UnknownVersionError(
+                f"Entry {entry.position} has version {recorded} of {name!r}, which this release lacks. "
+                "Upgrade trialbook."
+            )
+        if current is not None and 1 <= recorded < current:
+            retired.append(name)
+    return retired
+
+
+_REPLAYERS: dict[type, Callable[[History, Entry[Any], Source], Replayed]] = {
+    Selection: _replay_selection,
+    Outcome: _replay_look,
+}

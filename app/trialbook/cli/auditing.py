@@ -112,17 +112,19 @@ def replay(
 def _show(item: "Replayed", every: bool) -> None:
     heading = f"Entry {item.id}: {item.kind} in search {item.search!r}, {len(item.comparisons):,} values compared"
     typer.echo(f"\n{printable(heading)}")
-    rows = (it for it in item.comparisons if every or not it.agrees or _HEADLINES.fullmatch(it.name))
+    rows = (row for row in item.comparisons if every or not row.agrees or _HEADLINES.fullmatch(row.name))
     cells = (
-        [it.name, _exactly(it.recorded), _exactly(it.recomputed), "yes" if it.agrees else "NO"]
-        for it in rows
-        if it.recorded is not None or not it.agrees
+        [row.name, _exactly(row.recorded), _exactly(row.recomputed), "yes" if row.agrees else "NO"]
+        for row in rows
+        if row.recorded is not None or not row.agrees
     )
     print_table(("value", "recorded", "recomputed", "agrees"), cells)
+    if item.retired:
+        typer.echo(f"Retired, and so not recomputed: {', '.join(item.retired)}.")
     for number, stage in enumerate(item.stages, 1):
-        kept = ", ".join(pick.key for pick in stage.survivors[:10]) + " and more" * (len(stage.survivors) > 10)
+        kept = ", ".join(pick.key for pick in stage.survivors[:10]) + " and more" * (stage.survived > 10)
         typer.echo(
-            printable(f"Stage {number}: {len(stage.survivors):,} of {stage.entrants:,} kept by {stage.metric}: {kept}")
+            printable(f"Stage {number}: {stage.survived:,} of {stage.entrants:,} kept by {stage.metric}: {kept}")
         )
         for fallen in stage.fell:
             typer.echo(printable(f"  {fallen.count:,} {fallen.reason}, such as {'; '.join(fallen.examples)}"))

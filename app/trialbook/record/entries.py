@@ -1,21 +1,21 @@
 """The kinds of entry, and their bytes. Positions start at 1, and an entry's position is its id."""
 
-import re
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import dataclass, field
 from itertools import pairwise
 from typing import Annotated, Any, Generic, Literal, Self, TypeAlias, TypeVar
 
-from pydantic import Field, TypeAdapter, model_validator
+from pydantic import Field, TypeAdapter, ValidationError, model_validator
 
 from trialbook.errors import UnknownVersionError, VerificationError
 from trialbook.record import canonical, limits, stamps
+from trialbook.record.decisions import Decision
 from trialbook.record.fields import Alpha, Count, Days, Key, Model, Name, Position, Sha256, Span, Stamp, Text
 from trialbook.record.protocol import Protocol
 from trialbook.record.series import Series
 from trialbook.record.tree import leaf_hash
 
-FORMAT = 1
 Status: TypeAlias = Literal["started", "completed", "failed", "pruned"]
 Number: TypeAlias = Annotated[float, Field(ge=-limits.MAGNITUDE, le=limits.MAGNITUDE)]
 
@@ -153,13 +153,14 @@ class Pick(Model):
 
 
 class Selection(Model):
-    """The report at position `at`, and the trials that it chose, best first."""
+    """The trials chosen at position `at`, best first, with the decision on them and that day's report."""
 
     kind: Literal["selection"] = "selection"
     search: Name
     at: Position
     manual: Manual | None = None
     selected: list[Pick]
+    decision: Decision | None = None  # Format 1 has none but its report.
     report: dict[str, Any]
 
 
@@ -222,12 +223,29 @@ Body: TypeAlias = (
     Trial | Dataset | Link | Revision | Search | Amendment | Retraction | Note | Selection | Holdout | Deposit
     | Exposure | Outcome
 )  # fmt: skip
+# The format in which each kind is written. Raise it when the kind gains a field, so that earlier releases ask for an
+# upgrade. A kind starts at the newest format.
+FORMATS = {
+    "trial": 1,
+    "dataset": 1,
+    "link": 1,
+    "revision": 1,
+    "search": 1,
+    "amendment": 1,
+    "retraction": 1,
+    "note": 1,
+    "selection": 2,
+    "holdout": 1,
+    "deposit": 1,
+    "exposure": 1,
+    "outcome": 1,
+}
 B_co = TypeVar("B_co", covariant=True)
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
 class Entry(Generic[B_co]):
-    format: Literal[1] = 1
+    format: int = 1
     position: int
     time: str
     author: str
@@ -235,6 +253,14 @@ class Entry(Generic[B_co]):
     body: B_co
 
 
+@dataclass(frozen=True)
+class _AnyBody:
+    """All that a body of a later release is sure to have."""
+
+    kind: str
+
+
+_OUTLINE = TypeAdapter(Entry[_AnyBody])
 _TRIAL = TypeAdapter(Trial)
 _ENTRY: TypeAdapter[Entry[Body]] = TypeAdapter(Entry[Annotated[Body, Field(discriminator="kind")]])
 
@@ -245,12 +271,15 @@ def body_bytes(body: Body) -> bytes:
     return canonical.dumps(body.model_dump(mode="json"))
 
 
-def envelope(author: str, time: str, idempotency_key: str | None) -> Callable[[bytes, int], bytes]:
-    """A function from a canonical body, made before the log is locked, and a position to a canonical entry."""
+def envelope(author: str, time: str, idempotency_key: str | None) -> Callable[[str, bytes, int], bytes]:
+    """A function from a kind, a canonical body made before the log is locked, and a position to a canonical entry."""
     key = b',"idempotency_key":' + canonical.dumps(idempotency_key) if idempotency_key else b""
-    before = b'{"author":%b,"body":' % canonical.dumps(author)
-    between, after = b',"format":%d%b,"position":' % (FORMAT, key), b',"time":%b}' % canonical.dumps(time)
-    return lambda body, position: b"%b%b%b%d%b" % (before, body, between, position, after)
+    before, after = b'{"author":%b,"body":' % canonical.dumps(author), b',"time":%b}' % canonical.dumps(time)
+
+    def wrap(kind: str, body: bytes, position: int) -> bytes:
+        return b'%b%b,"format":%d%b,"position":%d%b' % (before, body, FORMATS[kind], key, position, after)
+
+    return wrap
 
 
 def parse(data: bytes, position: int) -> Entry[Body]:
@@ -259,15 +288,21 @@ def parse(data: bytes, position: int) -> Entry[Body]:
         plain = canonical.is_plain(data)
         entry = _ENTRY.validate_json(data) if plain else _ENTRY.validate_python(canonical.loads(data))
     except (ValueError, RecursionError):
-        version = re.search(rb',"format":(\d+),(?:"idempotency_key":".*",)?"position":\d+,"time":"[^"]*"}$', data)
-        if version and int(version[1]) > FORMAT:
-            raise UnknownVersionError(
-                f"Entry {position} has format {int(version[1])}, which this release lacks. Upgrade trialbook."
-            ) from None
+        with suppress(ValidationError):
+            outline = _OUTLINE.validate_json(data)
+            _require_known(outline.body.kind, outline.format, position)
         raise VerificationError(f"Entry {position} is not a well-formed entry.") from None
+    _require_known(entry.body.kind, entry.format, position)
     if entry.position != position:
         raise VerificationError(f"Entry {entry.position} stands where entry {position} belongs.")
     return entry
+
+
+def _require_known(kind: str, format: int, position: int) -> None:
+    if kind not in FORMATS or format > FORMATS[kind]:
+        raise UnknownVersionError(
+            f"Entry {position} is a {kind[:40]!r} of format {format}, which this release lacks. Upgrade trialbook."
+        )
 
 
 def parse_checked(data: bytes, leaf: bytes, position: int) -> Entry[Body]:

@@ -52,10 +52,14 @@ class Edge:
 
 @dataclass(eq=False)
 class SearchLog:
-    """One search's entries. `attempts[n]` is how many attempts its first n trial entries hold."""
+    """One search's entries. `attempts[n]` is how many attempts its first n trial entries hold.
+
+    `first_result` is the position of its first result, or 0 while it has none.
+    """
 
     opening: Entry[kinds.Search]
     seed: int
+    first_result: int = 0
     amendments: list[Entry[kinds.Amendment]] = field(default_factory=list)
     trials: list[Entry[kinds.Trial]] = field(default_factory=list)
     by_key: dict[str, list[Entry[kinds.Trial]]] = field(default_factory=dict)
@@ -209,6 +213,8 @@ class History:
             if trial.joined:
                 self._hold(entry, log.dataset, trial.joined, "an identical series")
             self._link_revision(entry, log, trial.revision)
+        if trial.has_result and not log.first_result:
+            log.first_result = entry.position
         steps = log.by_key.setdefault(trial.key, [])
         log.attempts.append(log.attempts[-1] + all(step.body.attempt != trial.attempt for step in steps))
         log.trials.append(entry)

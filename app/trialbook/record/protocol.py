@@ -2,13 +2,13 @@
 
 import math
 from collections.abc import Hashable
-from functools import cached_property
 from typing import Annotated, Any, Generic, Literal, Self, TypeVar
 
-from pydantic import Field, model_validator
+from pydantic import ConfigDict, Field, model_validator
 
 from trialbook.record import canonical, limits
 from trialbook.record.fields import Alpha, Count, Model, Name, Params, Position, Text, Value, identity
+from trialbook.record.lazy import lazy
 from trialbook.record.rules import Rule
 from trialbook.record.series import Series
 
@@ -18,6 +18,8 @@ Rate = Annotated[float, Field(ge=-1, le=1, description="A fraction: 0.05 is 5% a
 
 class Space(Model):
     """Every candidate that the search could reach: a grid, which is counted and never built, or a list."""
+
+    model_config = ConfigDict(ignored_types=(lazy,))
 
     grid: dict[str, Annotated[list[Value], Field(min_length=1, max_length=limits.CANDIDATES)]] | None = Field(
         default=None, min_length=1, max_length=1_000
@@ -34,11 +36,11 @@ class Space(Model):
             raise ValueError(f"a space holds at most {limits.SPACE_SIZE:.0e} candidates")
         return self
 
-    @cached_property
+    @lazy
     def _axes(self) -> dict[str, dict[Hashable, int]]:
         return {name: _numbered(values) for name, values in (self.grid or {}).items()}
 
-    @cached_property
+    @lazy
     def _listed(self) -> dict[Hashable, int]:
         return _numbered(self.candidates or [])
 

@@ -4,7 +4,8 @@ from typing import Literal
 
 from pydantic import Field
 
-from trialbook.schema.replies import Finding, Reply, Verdict
+from trialbook.record.decisions import Verdict
+from trialbook.schema.replies import Finding, Reply
 
 
 class TestedTrial(Reply):

@@ -1,16 +1,11 @@
 """What every reply is built from."""
 
 import math
-from typing import Generic, Literal, TypeAlias, TypeVar
+from typing import Any, Generic, Literal, Self, TypeVar
 
-from pydantic import BaseModel, ConfigDict
+from pydantic import BaseModel, ConfigDict, Field
 
 T = TypeVar("T")
-
-
-Verdict: TypeAlias = Literal[
-    "unavailable", "not_significant", "needs_holdout", "significant", "confirmed", "not_confirmed"
-]
 
 
 def finite(value: float | None) -> float | None:
@@ -23,10 +18,16 @@ class Reply(BaseModel):
 
     model_config = ConfigDict(frozen=True, allow_inf_nan=False, json_schema_serialization_defaults_required=True)
 
+    @classmethod
+    def model_validate_json(cls, json_data: str | bytes | bytearray, **options: Any) -> Self:
+        """Also within a protocol, rule or other part of an entry, which refuses them in a request."""
+        return super().model_validate_json(json_data, **{"extra": "ignore", **options})
+
 
 class Unavailable(Reply):
     available: Literal[False] = False
     reason: str
+    version: int = Field(default=1, description="Of the statistic that is unavailable.")
 
 
 class Finding(Reply):

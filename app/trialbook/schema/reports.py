@@ -4,10 +4,11 @@ from typing import Any, Literal, TypeAlias
 
 from pydantic import Field
 
+from trialbook.record.decisions import Decision, Verdict
 from trialbook.record.entries import Manual, Pick, Status
 from trialbook.record.rules import Rule
 from trialbook.schema.holdouts import HoldoutStatus
-from trialbook.schema.replies import Finding, Reply, Verdict
+from trialbook.schema.replies import Finding, Reply
 from trialbook.schema.statistics import Statistics
 
 Extra: TypeAlias = Literal["procedure", "calibration"]
@@ -85,6 +86,11 @@ class StageReport(Reply):
     values: list[float | None] = Field(description="Each survivor's metric.")
     fell: list[Fallen]
 
+    @property
+    def survived(self) -> int:
+        """How many, which in a report's folds may be more than `survivors` lists."""
+        return self.entrants - sum(fallen.count for fallen in self.fell)
+
 
 class FamilyReport(Reply):
     closed: bool
@@ -107,11 +113,12 @@ class Report(Reply):
     verdict: Verdict
     summary: str = Field(description="The verdict in one sentence.")
     in_sample_verdict: Verdict = Field(description="The verdict before any holdout.")
+    decision: Decision | None = Field(default=None, description="Null only in a selection of format 1.")
     findings: list[Finding]
     trials: TrialCounts
     winner: TrialRow | None
     statistics: Statistics
-    stages: list[StageReport]
+    stages: list[StageReport] = Field(description="Of a walk-forward rule, the last folds and their best survivors.")
     family: FamilyReport
     context: Context
     holdouts: list[HoldoutStatus]
@@ -125,6 +132,15 @@ class Report(Reply):
     method_version: int
 
 
+class Rejudged(Reply):
+    """The same entries under the newest method. `verdict` is of the recorded winner, with its holdouts since."""
+
+    method_version: int
+    winner: Pick | None
+    in_sample_verdict: Verdict
+    verdict: Verdict
+
+
 class Selection(Reply):
     id: int
     search: str
@@ -135,3 +151,4 @@ class Selection(Reply):
     report: Report = Field(description="As it was recorded.")
     verdict: Verdict = Field(description="The recorded verdict, with what holdouts have said since.")
     since: list[Finding] = Field(description="What has happened since that bears on it.")
+    today: Rejudged | None = Field(default=None, description="If an earlier method recorded it.")

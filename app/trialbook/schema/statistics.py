@@ -171,7 +171,12 @@ class Calibration(Statistic):
     trials: int
 
 
+NOT_RECORDED = Unavailable(reason="The release that recorded this selection did not have it.")
+
+
 class Statistics(Reply):
+    """A statistic that is added here defaults to `NOT_RECORDED`, so that stored selections still read."""
+
     probabilistic_sharpe: ProbabilisticSharpe | Unavailable
     deflated_sharpe: DeflatedSharpe | Unavailable
     newey_west: NeweyWest | Unavailable

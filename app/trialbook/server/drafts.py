@@ -102,7 +102,8 @@ class Draft:
         self.plan_for(state)
         self._put_deposits(connection)
         envelope = entries.envelope(author, self._clock(), key)
-        if not (data := [envelope(body, position) for position, body in enumerate(self._encode(), state.size + 1)]):
+        bodies = enumerate(zip(self._plan.bodies, self._encode(), strict=True), state.size + 1)
+        if not (data := [envelope(body.kind, encoded, position) for position, (body, encoded) in bodies]):
             return []
         if max(map(len, data)) > limits.ENTRY_BYTES:
             raise TooLargeError(f"An entry takes at most {limits.ENTRY_BYTES:,} bytes.")

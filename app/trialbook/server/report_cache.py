@@ -1,4 +1,4 @@
-"""Judgements in progress and done. Identical requests share one computation; the cache may be dropped."""
+"""Analyses of searches, in progress and done. Identical requests share one computation; the cache may be dropped."""
 
 import threading
 from collections import OrderedDict
@@ -7,8 +7,8 @@ from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import dataclass, field
 
 from trialbook.analysis.family import members
-from trialbook.analysis.method.judgement import judge
-from trialbook.analysis.report.table import Table
+from trialbook.analysis.method import versions
+from trialbook.analysis.report.description import Description, analyse
 from trialbook.analysis.series.panel import Source
 from trialbook.errors import NotFoundError, UnreachableError
 from trialbook.record.entries import Manual
@@ -29,7 +29,7 @@ class Job:
     """`weight` is the family's trial entries, which is what the result holds memory for."""
 
     weight: int
-    future: Future[Table] = field(init=False)
+    future: Future[Description] = field(init=False)
     progress: Progress = field(default_factory=lambda: Progress(step="waiting", done=0, total=0))
 
 
@@ -66,11 +66,11 @@ class ReportCache:
         with self._lock:
             job = self._jobs.get(key)
             if job is None or (job.future.done() and job.future.exception()):
-                weight = sum(count_upto(it.trials, changed) for it in history.family(log.dataset, changed))
+                weight = sum(count_upto(member.trials, changed) for member in history.family(log.dataset, changed))
                 job = self._jobs[key] = Job(weight)
                 pool = self._large if weight > _LARGE_FAMILY or include else self._small
                 source = Source(project.log, self._runner, lambda *progress: self._note(job, *progress))
-                job.future = pool.submit(lambda: Table(judge(history, log, changed, source, include, manual)))
+                job.future = pool.submit(analyse, versions.newest(), history, log, changed, source, include, manual)
             self._jobs.move_to_end(key)
             self._evict()
             return job

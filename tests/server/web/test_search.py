@@ -152,7 +152,7 @@ def test_charts_are_drawn_once_and_go_with_their_judgement(api, pages, served, m
     pages.read("/searches/s")
     pages.read("/searches/s", sort="key")
     assert len(drawn) == 1
-    assert drawn[0]() in gallery._DRAWN
+    assert drawn[0]() in [description.table for description in gallery._DRAWN]
     served.ledger.reports._jobs.clear()
     for _ in range(50):  # An idle thread keeps its last request's objects until it has another.
         pages.read("/log")
@@ -161,8 +161,8 @@ def test_charts_are_drawn_once_and_go_with_their_judgement(api, pages, served, m
 
 
 def test_pages_show_progress_and_reload_at_one_position_while_a_report_is_computed(api, pages, monkeypatch):
-    release, judge = threading.Event(), report_cache.judge
-    monkeypatch.setattr(report_cache, "judge", lambda *arguments: release.wait(60) and judge(*arguments))
+    release, judge = threading.Event(), report_cache.analyse
+    monkeypatch.setattr(report_cache, "analyse", lambda *arguments: release.wait(60) and judge(*arguments))
     monkeypatch.setattr(visits, "PATIENCE_SECONDS", 0)
     api.open()
     api.record([trial(0, score=1)])
@@ -183,7 +183,7 @@ def test_the_list_judges_only_what_the_cache_can_hold_and_survives_a_failure(api
         api.open(name, name, new_dataset=True)
         api.record([trial(0, score=1)], name)
     assert re.findall("No verdict|Open it to judge", pages.read().text) == ["No verdict"] * 2 + ["Open it to judge"]
-    monkeypatch.setattr(report_cache, "judge", lambda *_: 1 / 0)
+    monkeypatch.setattr(report_cache, "analyse", lambda *_: 1 / 0)
     api.record([trial(1, score=1)], "a")
     assert "on a Analysis failed" in pages.read().text
 

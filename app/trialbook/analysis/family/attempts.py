@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 from trialbook.record.entries import Pick, Trial
-from trialbook.record.fields import identity
+from trialbook.record.fields import Span, identity
 from trialbook.record.history import SearchLog, upto
 from trialbook.record.series import Series
 
@@ -30,28 +30,29 @@ class Attempt:
         """The dates of its result: its series', or else its span. Empty if they are unknown."""
         return [(part.start, part.end) for part in self.series if part.start and part.end] or self.trial.ranges
 
+    def reaches(self, window: Span) -> bool:
+        return any(window.overlaps(*dates) for dates in self.ranges)
+
 
 def attempts_of(log: SearchLog, position: int) -> list[Attempt]:
     """In the order that they began."""
     attempts: list[Attempt] = []
-    firsts: dict[str, Attempt] = {}
-    several: dict[str, list[Attempt]] = {}
+    by_key: dict[str, dict[int, Attempt]] = {}
     for entry in upto(log.trials, position):
         trial = entry.body
-        siblings = several.get(trial.key) or ([firsts[trial.key]] if trial.key in firsts else [])
-        attempt = next((it for it in siblings if it.trial.attempt == trial.attempt), None) if siblings else None
-        if attempt is None:
-            attempts.append(attempt := Attempt(entry.position, trial))
-            if firsts.setdefault(trial.key, attempt) is not attempt:
-                several[trial.key] = [*siblings, attempt]
+        siblings = by_key.setdefault(trial.key, {})
+        if (attempt := siblings.get(trial.attempt)) is None:
+            attempt = siblings[trial.attempt] = Attempt(entry.position, trial)
+            attempts.append(attempt)
         attempt.trial = trial
         if trial.series:
             attempt.series += (trial.series,)
-    for siblings in several.values():
-        _merge_reruns(siblings)
+    for siblings in by_key.values():
+        if len(siblings) > 1:
+            _merge_reruns(list(siblings.values()))
     for retraction in upto(log.retractions, position):
-        for attempt in several.get(retraction.body.key) or [firsts[retraction.body.key]]:
-            attempt.retracted |= retraction.body.covers(attempt.trial.key, attempt.trial.attempt)
+        for number, attempt in by_key[retraction.body.key].items():
+            attempt.retracted |= retraction.body.covers(attempt.trial.key, number)
     return attempts
 
 

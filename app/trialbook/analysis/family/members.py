@@ -1,105 +1,133 @@
 """The family that a winner is judged against: every trial on the same data, and every candidate promised."""
 
 from collections import Counter
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from functools import cached_property
+from typing import NamedTuple, TypeAlias
 
 from trialbook.analysis.family.attempts import Attempt, attempts_of
 from trialbook.record.entries import Amendment, Entry, Search
-from trialbook.record.history import History, SearchLog, count_upto, upto
+from trialbook.record.history import History, SearchLog, count_upto
 from trialbook.record.protocol import Protocol, Space
 from trialbook.schema.reports import TrialCounts
 
 
-@dataclass(frozen=True, eq=False)
-class Family:
-    """`attempts` begins with the `own` attempts of the search that is judged."""
+class Unseen(NamedTuple):
+    """Chances that left no entry: candidates declared and not run, and trials from before the ledger."""
 
-    history: History
-    search: SearchLog
-    position: int
-    members: dict[str, list[Attempt]]
+    not_run: int
+    unrecorded: int
+
+
+@dataclass(frozen=True, eq=False)
+class Member:
+    """One search of a family. `places` is each attempt's candidate in the space now in force, if it has one."""
+
+    log: SearchLog
+    protocols: list[Entry[Search | Amendment]]
+    attempts: list[Attempt]
+    places: list[int | None]
 
     @classmethod
-    def of(cls, history: History, search: SearchLog, position: int) -> "Family":
-        others = (log for log in history.family(search.dataset, position) if log is not search)
-        return cls(history, search, position, {log.name: attempts_of(log, position) for log in (search, *others)})
-
-    @cached_property
-    def logs(self) -> list[SearchLog]:
-        return [self.history.searches[name] for name in self.members]
-
-    @cached_property
-    def protocols(self) -> dict[str, Protocol]:
-        return {log.name: log.protocol(self.position) for log in self.logs}
+    def of(cls, log: SearchLog, position: int) -> "Member":
+        attempts, space = attempts_of(log, position), log.protocol(position).space
+        return cls(log, log.protocols(position), attempts, _places(attempts, space) if space else [])
 
     @property
     def protocol(self) -> Protocol:
-        return self.protocols[self.search.name]
+        return self.protocols[-1].body.protocol
+
+    def in_force_since(self, position: int) -> list[Entry[Search | Amendment]]:
+        return self.protocols[max(count_upto(self.protocols, position) - 1, 0) :]
+
+    def unseen_since(self, position: int) -> Unseen:
+        """The most under any protocol in force since `position`, so that an amendment lowers neither count."""
+        protocols = [entry.body.protocol for entry in self.in_force_since(position)]
+        not_run = [self._not_run(protocol.space) for protocol in protocols if protocol.space]
+        return Unseen(max(not_run, default=0), max(protocol.unrecorded_trials for protocol in protocols))
+
+    def _not_run(self, space: Space) -> int:
+        places = self.places if space is self.protocol.space else _places(self.attempts, space)
+        return space.size - len(set(places) - {None})
+
+
+def _places(attempts: list[Attempt], space: Space) -> list[int | None]:
+    return [space.index(attempt.trial.params) for attempt in attempts]
+
+
+# From the members, the judged search first, and the position of their first result: what each adds to the count.
+CountUnseen: TypeAlias = Callable[[Sequence[Member], int], list[Unseen]]
+
+
+def all_declared(members: Sequence[Member], first_result: int) -> list[Unseen]:
+    """Everything that any search has declared since there was a result to respond to."""
+    return [member.unseen_since(first_result) for member in members]
+
+
+@dataclass(frozen=True, eq=False)
+class Family:
+    """`members` and `attempts` begin with the search that is judged.
+
+    `first_result` is the position of the family's first result, or past the end if it has none. `alone` is the count
+    of the judged search by itself.
+    """
+
+    history: History
+    position: int
+    members: list[Member]
+    protocols: dict[str, Protocol]
+    attempts: list[Attempt]
+    first_result: int
+    counts: TrialCounts
+    alone: int
+
+    @classmethod
+    def of(cls, history: History, search: SearchLog, position: int, count_unseen: CountUnseen) -> "Family":
+        others = (log for log in history.family(search.dataset, position) if log is not search)
+        members = [Member.of(log, position) for log in (search, *others)]
+        first_result = min([position + 1, *(member.log.first_result for member in members if member.log.first_result)])
+        unseen = count_unseen(members, first_result)
+        counts = _counts(members, unseen)
+        return cls(
+            history=history,
+            position=position,
+            members=members,
+            protocols={member.log.name: member.protocol for member in members},
+            attempts=[attempt for member in members for attempt in member.attempts],
+            first_result=first_result,
+            counts=counts,
+            alone=counts.in_search + sum(unseen[0]),
+        )
+
+    @property
+    def search(self) -> SearchLog:
+        return self.members[0].log
+
+    @property
+    def protocol(self) -> Protocol:
+        return self.members[0].protocol
 
     @property
     def own(self) -> list[Attempt]:
-        return self.members[self.search.name]
+        return self.members[0].attempts
 
-    @cached_property
-    def attempts(self) -> list[Attempt]:
-        return [attempt for attempts in self.members.values() for attempt in attempts]
 
-    @cached_property
-    def first_result(self) -> int:
-        """The position of the family's first result, or past the end if it has none."""
-        firsts = (
-            next((entry.position for entry in upto(log.trials, self.position) if entry.body.has_result), None)
-            for log in self.logs
-        )
-        return min(filter(None, firsts), default=self.position + 1)
-
-    def binding(self, log: SearchLog) -> list[Entry[Search | Amendment]]:
-        """The protocols that have been in force since there was a result to respond to."""
-        protocols = log.protocols(self.position)
-        return protocols[max(count_upto(protocols, self.first_result) - 1, 0) :]
-
-    def count(self, names: list[str]) -> TrialCounts:
-        """The counts over some of the family's searches."""
-        counted = [attempt for name in names for attempt in self.members[name] if not attempt.rerun]
-        statuses = Counter(attempt.trial.status for attempt in counted)
-        not_run, unrecorded = map(sum, zip(*(self._unseen[name] for name in names), strict=True))
-        return TrialCounts(
-            counted=len(counted) + not_run + unrecorded,
-            recorded=len(counted),
-            in_search=sum(not attempt.rerun for attempt in self.own),
-            not_run=not_run,
-            unrecorded=unrecorded,
-            completed=statuses["completed"],
-            failed=statuses["failed"],
-            pruned=statuses["pruned"],
-            unfinished=statuses["started"],
-            retracted=sum(attempt.retracted for attempt in counted),
-        )
-
-    @cached_property
-    def counts(self) -> TrialCounts:
-        return self.count(list(self.members))
-
-    @cached_property
-    def places(self) -> list[int | None]:
-        """Each own attempt's candidate in the space now in force."""
-        space = self.protocol.space
-        return [space.index(attempt.trial.params) for attempt in self.own] if space else []
-
-    @cached_property
-    def _unseen(self) -> dict[str, tuple[int, int]]:
-        """Each search's candidates not run and trials not recorded. An amendment lowers neither."""
-        unseen = {}
-        for log in self.logs:
-            protocols = [entry.body.protocol for entry in self.binding(log)]
-            not_run = [self._not_run(log, protocol.space) for protocol in protocols if protocol.space]
-            unseen[log.name] = max(not_run, default=0), max(it.unrecorded_trials for it in protocols)
-        return unseen
-
-    def _not_run(self, log: SearchLog, space: Space) -> int:
-        places = (space.index(attempt.trial.params) for attempt in self.members[log.name])
-        return space.size - len(set(self.places if space is self.protocol.space else places) - {None})
+def _counts(members: Sequence[Member], unseen: Sequence[Unseen]) -> TrialCounts:
+    counted = [attempt for member in members for attempt in member.attempts if not attempt.rerun]
+    statuses = Counter(attempt.trial.status for attempt in counted)
+    not_run, unrecorded = map(sum, zip(*unseen, strict=True))
+    return TrialCounts(
+        counted=len(counted) + not_run + unrecorded,
+        recorded=len(counted),
+        in_search=sum(not attempt.rerun for attempt in members[0].attempts),
+        not_run=not_run,
+        unrecorded=unrecorded,
+        completed=statuses["completed"],
+        failed=statuses["failed"],
+        pruned=statuses["pruned"],
+        unfinished=statuses["started"],
+        retracted=sum(attempt.retracted for attempt in counted),
+    )
 
 
 def changed(history: History, search: SearchLog, position: int) -> int:
@@ -110,11 +138,11 @@ def changed(history: History, search: SearchLog, position: int) -> int:
     return max(*searches, *(at for at in edges if at <= position), 0)
 
 
-def others_counted(history: History, family: Family, position: int) -> int:
+def others_counted(family: Family, position: int) -> int:
     """About how many trials the project's other searches hold, without walking them."""
     total = 0
-    for log in list(history.searches.values()):
-        if log.opening.position <= position and log.name not in family.members:
+    for log in list(family.history.searches.values()):
+        if log.opening.position <= position and log.name not in family.protocols:
             protocol, entries = log.protocol(position), count_upto(log.trials, position)
             total += max(log.attempts[entries], protocol.space.size if protocol.space else 0)
             total += protocol.unrecorded_trials

@@ -26,12 +26,12 @@ def _why(family: Family) -> Iterator[tuple[str, str]]:
     if family.protocol.space is None:
         yield "no_space", "the search did not commit to a space of candidates before its results"
     else:
-        placed = list(zip(family.own, family.places, strict=True))
+        placed = list(zip(family.own, family.members[0].places, strict=True))
         if outside := [attempt for attempt, place in placed if place is None and not attempt.trial.baseline]:
             yield "outside_space", f"{_these(outside)} ran outside the committed space"
         if repeated := _repeated(placed):
             yield ("repeated_candidate", f"{_these(repeated)} gave a candidate a second result for the same dates")
-    for before, after in pairwise(family.binding(family.search)):
+    for before, after in pairwise(family.members[0].in_force_since(family.first_result)):
         if fields := _material(before.body.protocol, after.body.protocol):
             yield ("late_amendment", f"entry {after.position} changed {', '.join(fields)} after there were results")
     if derived := [attempt for attempt in own if attempt.trial.parents]:
@@ -49,16 +49,16 @@ def _repeated(placed: list[tuple[Attempt, int | None]]) -> list[Attempt]:
     for attempt, place in placed:
         if place is not None and attempt.trial.has_result:
             candidates[place].append(attempt)
-    return [it for group in candidates.values() if len(group) > 1 and not _disjoint(group) for it in group[1:]]
+    return [later for group in candidates.values() if len(group) > 1 and not _disjoint(group) for later in group[1:]]
 
 
 def _disjoint(attempts: list[Attempt]) -> bool:
     """The very same series under another key is not a second result."""
-    attempts = list({it.series or it.position: it for it in attempts}.values())
+    attempts = list({attempt.series or attempt.position: attempt for attempt in attempts}.values())
     if len(attempts) == 1:
         return True
-    ranges = sorted((stamps.first(start), stamps.last(end)) for it in attempts for start, end in it.ranges)
-    return all(it.ranges for it in attempts) and all(one[1] < other[0] for one, other in pairwise(ranges))
+    ranges = sorted((stamps.first(start), stamps.last(end)) for attempt in attempts for start, end in attempt.ranges)
+    return all(attempt.ranges for attempt in attempts) and all(one[1] < other[0] for one, other in pairwise(ranges))
 
 
 def _material(before: Protocol, after: Protocol) -> list[str]:

@@ -1,36 +1,40 @@
 """What looks and leaks mean for a verdict."""
 
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from typing import TypeAlias
 
 from trialbook.analysis.holdouts import exposures
 from trialbook.analysis.holdouts.looks import Look
-from trialbook.analysis.report import listings
 from trialbook.analysis.series.panel import Excess
 from trialbook.record import entries
+from trialbook.record.decisions import Verdict
 from trialbook.record.entries import Pick
 from trialbook.record.history import History, SearchLog
 from trialbook.record.protocol import Protocol
 from trialbook.schema.holdouts import Confirmation, Exposure, HoldoutStatus, LookTest
-from trialbook.schema.replies import Finding, Verdict
+from trialbook.schema.replies import Finding
 from trialbook.schema.wording import examples
+
+# From a pick's search, protocol and in-sample verdict: its verdict with what is known out of sample at a position.
+Standing: TypeAlias = Callable[[History, SearchLog, Protocol, Pick | None, int, Verdict], Verdict]
 
 
 def _unique(holdouts: Sequence[HoldoutStatus]) -> list[Exposure]:
     return list({it.id: it for holdout in holdouts for it in holdout.exposures}.values())
 
 
-def verdict(
+def must_pass_every_holdout(
     history: History,
     search: SearchLog,
     protocol: Protocol,
     pick: Pick | None,
-    holdouts: Sequence[HoldoutStatus],
+    position: int,
     in_sample: Verdict,
 ) -> Verdict:
     """What valid looks say of this very trial against this benchmark. It must pass every holdout that it met."""
     results: defaultdict[str, list[bool | None]] = defaultdict(list)
-    for exposure in _unique(holdouts):
+    for exposure in _unique(exposures.statuses(history, search.dataset, position)):
         if not (pick and exposure.confirmatory and exposure.search == search.name):
             continue
         look = Look.of(history, exposure.id)
@@ -70,16 +74,16 @@ def _problem(it: Exposure) -> tuple[str, str] | None:
     return None
 
 
-def of_look(history: History, exposure: int, position: int) -> Confirmation:
+def of_look(history: History, exposure: int, position: int, standing: Standing) -> Confirmation:
     """The reply to a look's results. One that is not confirmatory never says `confirmed`."""
     look, test = Look.of(history, exposure), LookTest.model_validate(history.outcomes[exposure].body.test)
     valid = exposures.is_confirmatory(history, history.get(entries.Exposure, exposure), position)
-    holdouts = listings.holdouts(history, look.holdout.dataset, position)
+    holdouts = exposures.statuses(history, look.holdout.dataset, position)
     in_sample = look.selection.report["in_sample_verdict"]
-    standing = verdict(history, look.search, look.protocol, look.selection.selected[0], holdouts, in_sample)
+    verdict = standing(history, look.search, look.protocol, look.selection.selected[0], position, in_sample)
     return Confirmation(
         exposure=exposure,
-        verdict=in_sample if standing == "confirmed" and not valid else standing,
+        verdict=in_sample if verdict == "confirmed" and not valid else verdict,
         confirmatory=valid,
         test=test,
         findings=list(findings(holdouts)),

@@ -94,6 +94,11 @@ def describe(history: History, look: Entry[entries.Exposure], position: int) -> 
     )
 
 
+def statuses(history: History, dataset: str, position: int) -> list[HoldoutStatus]:
+    """Every holdout on the same data."""
+    return [status(history, log, position) for log in history.sealed(dataset, position)]
+
+
 def status(history: History, log: HoldoutLog, position: int) -> HoldoutStatus:
     """A holdout with every look and its first leaks."""
     holdout = log.sealing.body

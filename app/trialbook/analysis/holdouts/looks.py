@@ -2,14 +2,12 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from functools import cached_property
 
 import numpy as np
 
 from trialbook import stats
+from trialbook.analysis.availability import or_unavailable
 from trialbook.analysis.holdouts import exposures
-from trialbook.analysis.method.inference import attempt
-from trialbook.analysis.method.judgement import METHOD_VERSION
 from trialbook.analysis.series.panel import Excess, Row, load_row
 from trialbook.errors import InvalidError
 from trialbook.record import entries, stamps
@@ -18,7 +16,7 @@ from trialbook.record.fields import Span
 from trialbook.record.history import History, SearchLog, upto
 from trialbook.record.protocol import Protocol
 from trialbook.record.series import Blobs, Floats, Series, Times
-from trialbook.schema.holdouts import LookTest, TestedTrial
+from trialbook.schema.holdouts import TestedTrial
 from trialbook.schema.replies import Unavailable
 from trialbook.stats.panel import spaced
 
@@ -44,35 +42,16 @@ class Look:
         holdout = history.holdouts[body.holdout].sealing.body
         return cls(holdout, exposures.range_of(history, body), selection, history.searches[selection.search])
 
-    @cached_property
+    @property
     def protocol(self) -> Protocol:
         return self.search.protocol(self.selection.at)
 
-    def test(self, series: Sequence[Series], benchmark: Series | None, blobs: Blobs) -> LookTest:
-        """Raises `InvalidError` if a series does not cover the range. Planned looks share alpha equally."""
-        picks, alpha = self.selection.selected, self.holdout.alpha / len(self.holdout.looks)
-        tests = [self._test(pick, it, benchmark, blobs) for pick, it in zip(picks, series, strict=True)]
-        p_values = [1.0 if isinstance(test, Unavailable) else test.p_value for test, _, _ in tests]
-        ic, scale = self.protocol.measure == "ic", self.protocol.periods_per_year**0.5
-        trials = []
-        for pick, (test, sign, count), adjusted in zip(picks, tests, stats.holm(p_values).tolist(), strict=True):
-            found = None if isinstance(test, Unavailable) else test
-            trials.append(
-                TestedTrial(
-                    key=pick.key,
-                    attempt=pick.attempt,
-                    observations=count,
-                    annual_sharpe=sign * scale * found.sharpe if found and not ic else None,
-                    ic=sign * found.mean if found and ic else None,
-                    p_value=found.p_value if found else None,
-                    adjusted_p=adjusted if found else None,
-                    passed=adjusted <= alpha,
-                    unavailable=test.reason if isinstance(test, Unavailable) else None,
-                )
-            )
-        return LookTest(method_version=METHOD_VERSION, alpha=alpha, trials=trials)
+    @property
+    def alpha(self) -> float:
+        """Planned looks share alpha equally."""
+        return self.holdout.alpha / len(self.holdout.looks)
 
-    def _test(
+    def test(
         self, pick: Pick, series: Series, benchmark: Series | None, blobs: Blobs
     ) -> tuple[stats.HoldoutTest | Unavailable, float, int]:
         excess, parts = (Excess.of(self.protocol), self.search.series(pick.key, pick.attempt, self.selection.at))
@@ -95,7 +74,9 @@ class Look:
         if not len(values):
             return (Unavailable(reason="Every date is within the embargo of development data."), side, 0)
         seed, rivals = self.search.seed, (side * it for it in self._rivals(pick, blobs))
-        test = attempt(lambda: stats.holdout_test(side * values, side * past, seed, self.protocol.replicates, rivals))
+        test = or_unavailable(
+            lambda: stats.holdout_test(side * values, side * past, seed, self.protocol.replicates, rivals)
+        )
         return test, side * excess.sign, len(values)
 
     def _rivals(self, pick: Pick, blobs: Blobs) -> Iterator[Floats]:
@@ -129,3 +110,30 @@ class Look:
         raise InvalidError(
             f"Trial {pick.key!r} must cover {where}, but has {fault}. Post all of it.", "values", pick.key
         )
+
+
+def holm_across_picks(
+    look: Look, series: Sequence[Series], benchmark: Series | None, blobs: Blobs
+) -> list[TestedTrial]:
+    """One series for each pick, in order."""
+    picks = look.selection.selected
+    tests = [look.test(pick, result, benchmark, blobs) for pick, result in zip(picks, series, strict=True)]
+    p_values = [1.0 if isinstance(test, Unavailable) else test.p_value for test, _, _ in tests]
+    ic, scale = look.protocol.measure == "ic", look.protocol.periods_per_year**0.5
+    trials = []
+    for pick, (test, sign, count), adjusted in zip(picks, tests, stats.holm(p_values).tolist(), strict=True):
+        found = None if isinstance(test, Unavailable) else test
+        trials.append(
+            TestedTrial(
+                key=pick.key,
+                attempt=pick.attempt,
+                observations=count,
+                annual_sharpe=sign * scale * found.sharpe if found and not ic else None,
+                ic=sign * found.mean if found and ic else None,
+                p_value=found.p_value if found else None,
+                adjusted_p=adjusted if found else None,
+                passed=adjusted <= look.alpha,
+                unavailable=test.reason if isinstance(test, Unavailable) else None,
+            )
+        )
+    return trials

@@ -1,26 +1,24 @@
-"""The tests of one family in the primary test's window. Each is computed once, when first asked for."""
+"""The tests of every trial of a family, in the primary test's window."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from functools import cached_property
-from typing import TypeVar
+from typing import NamedTuple, TypeAlias
 
 import numpy as np
-from pydantic import ValidationError
 
 from trialbook import stats
+from trialbook.analysis.availability import need, or_unavailable
 from trialbook.analysis.family.members import Family
-from trialbook.analysis.method.funnel import Funnel, on_panel
+from trialbook.analysis.method.funnel import Funnel
 from trialbook.analysis.series.evidence import Evidence, Group, subset
-from trialbook.analysis.series.panel import Excess
 from trialbook.errors import UnavailableError
 from trialbook.record.protocol import Protocol
 from trialbook.record.series import Floats
-from trialbook.schema import statistics as results
 from trialbook.schema.replies import Unavailable
 from trialbook.stats.panel import Mask
 
-T = TypeVar("T")
+# Takes the arguments of `stats.joint_test`.
+JointTester: TypeAlias = Callable[..., stats.JointTest]
 ADJUSTMENTS = {
     "bonferroni": stats.bonferroni,
     "sidak": stats.sidak,
@@ -30,34 +28,39 @@ ADJUSTMENTS = {
 }
 
 
-def attempt(compute: Callable[[], T]) -> T | Unavailable:
-    try:
-        return compute()
-    except UnavailableError as error:
-        return Unavailable(reason=str(error))
-    except ValidationError as error:
-        if any(fault["type"] != "finite_number" for fault in error.errors()):
-            raise
-        return Unavailable(reason="It is not a finite number on this input.")
+class Sample(NamedTuple):
+    """The series that are resampled together."""
+
+    group: Group
+    moments: stats.Moments
 
 
-def need(result: T | Unavailable) -> T:
-    if isinstance(result, Unavailable):
-        raise UnavailableError(result.reason)
-    return result
-
-
-@dataclass(eq=False)
+@dataclass(frozen=True, eq=False)
 class Inference:
-    """`tested` marks the attempts that count. Arrays have an element for each of the family's attempts."""
+    """Arrays have an element for each of the family's attempts.
+
+    `tested` marks those that count, and `count` adds the chances that left no entry. `winner` is the winner's place
+    among the attempts, and `row` its place in the sample. `adjusted` has each adjustment of `p_values`, and the
+    stepdown's for the trials in the resample.
+    """
 
     funnel: Funnel
-    evidence: Evidence
     tested: Mask
+    count: int
+    winner: int | None
+    sample: Sample | Unavailable
+    row: int | None
+    joint: stats.JointTest | Unavailable
+    p_values: Floats
+    adjusted: dict[str, Floats]
 
     @property
     def family(self) -> Family:
         return self.funnel.family
+
+    @property
+    def evidence(self) -> Evidence:
+        return self.funnel.evidence
 
     @property
     def protocol(self) -> Protocol:
@@ -67,21 +70,23 @@ class Inference:
     def two_sided(self) -> bool:
         return self.protocol.direction == "two_sided"
 
-    @cached_property
-    def count(self) -> int:
-        counts = self.family.counts
-        return int(self.tested.sum()) + counts.not_run + counts.unrecorded
+    @property
+    def sign(self) -> float:
+        """Turns the winner to the side on which a two-sided search found it."""
+        return -1.0 if self.two_sided and self.of_winner("sharpe") < 0 else 1.0
 
     @property
-    def winner(self) -> int | None:
-        return int(self.funnel.selected[0]) if len(self.funnel.selected) else None
+    def stepdown(self) -> Floats:
+        """Romano and Wolf's adjusted p, and for a trial outside the resample, Bonferroni's."""
+        resampled = self.adjusted["romano_wolf"]
+        return np.where(np.isnan(resampled), self.adjusted["bonferroni"], resampled)
 
     def of_winner(self, column: str) -> float:
         """Raises `UnavailableError`, with the reason, if the winner has no Sharpe ratio to test."""
         if self.winner is None:
             raise UnavailableError("There is no winner: no trial survives the selection rule.")
-        if np.isnan(self.evidence.columns["sharpe"][self.winner]):
-            raise UnavailableError(f"The winner cannot be tested: {self.why_unavailable(self.winner)}.")
+        if reason := self.why_unavailable(self.winner):
+            raise UnavailableError(f"The winner cannot be tested: {reason}.")
         return float(self.evidence.columns[column][self.winner])
 
     def why_unavailable(self, index: int) -> str | None:
@@ -96,132 +101,65 @@ class Inference:
             return "it has no observations in the tested window"
         return "it has no result" if trial.score is None else "a bare score has no sampling distribution"
 
-    @cached_property
-    def sign(self) -> float:
-        """Turns the winner to the side on which a two-sided search found it."""
-        return -1.0 if self.two_sided and self.of_winner("sharpe") < 0 else 1.0
 
-    @cached_property
-    def p_values(self) -> Floats:
-        columns = self.evidence.columns
-        plain, robust = (
-            stats.student_p(columns[name], columns["observations"], self.two_sided) for name in ("t", "newey_west_t")
-        )
-        return np.fmax(plain, robust)
+def infer(funnel: Funnel, tested: Mask, joint_test: JointTester) -> Inference:
+    family = funnel.family
+    count = int(tested.sum()) + family.counts.not_run + family.counts.unrecorded
+    winner = int(funnel.selected[0]) if len(funnel.selected) else None
+    sample = or_unavailable(lambda: _sample(funnel.evidence, winner))
+    rows = np.flatnonzero(sample.group.members == winner).tolist() if isinstance(sample, Sample) else []
+    row = rows[0] if rows else None
+    joint = or_unavailable(lambda: _resample(joint_test, family, need(sample), row, count))
+    p_values = _p_values(funnel.evidence)
+    adjusted = _adjusted(p_values, count)
+    if isinstance(sample, Sample) and not isinstance(joint, Unavailable):
+        adjusted["romano_wolf"][sample.group.members[joint.resampled]] = joint.adjusted_p[joint.resampled]
+    return Inference(funnel, tested, count, winner, sample, row, joint, p_values, adjusted)
 
-    @cached_property
-    def adjusted(self) -> dict[str, Floats]:
-        """Each adjustment of the p-values, and the stepdown's where the trial is in the resample."""
-        known = ~np.isnan(self.p_values)
-        adjusted = {name: np.full(len(known), np.nan) for name in (*ADJUSTMENTS, "romano_wolf")}
-        for name, adjust in ADJUSTMENTS.items() if known.any() else ():
-            adjusted[name][known] = adjust(self.p_values[known], self.count)
-        if not isinstance(joint := self.joint, Unavailable):
-            adjusted["romano_wolf"][self.sample[0].members[joint.resampled]] = joint.adjusted_p[joint.resampled]
-        return adjusted
 
-    @cached_property
-    def sample(self) -> tuple[Group, stats.Moments]:
-        """The series at the winner's frequency, or if it has none, at the most common one.
+def _sample(evidence: Evidence, winner: int | None) -> Sample:
+    """The series at the winner's frequency, or if it has none, at the most common one.
 
-        A search that is judged on other dates had chances that this window does not show, so its trials
-        stay out of the resample and are counted.
-        """
-        windows = [(it.rule.stages[-1].window, it.rule.walk_forward) for it in self.family.protocols.values()]
-        alike = self.evidence.per_search(window == windows[0] for window in windows) > 0
-        described = [(group, moments, alike[group.members]) for group, moments in self.evidence.described]
-        samples = [(group.only(keep), subset(moments, keep)) for group, moments, keep in described if keep.any()]
-        if not samples:
-            raise UnavailableError("No trial has a usable series in the tested window.")
-        return max(samples, key=lambda it: (self.winner in it[0].members, len(it[0].members)))
+    A search that is judged on other dates had chances that this window does not show, so its trials stay out of the
+    resample and are counted.
+    """
+    rules = [protocol.rule for protocol in evidence.family.protocols.values()]
+    windows = [(rule.stages[-1].window, rule.walk_forward) for rule in rules]
+    alike = evidence.per_search(window == windows[0] for window in windows) > 0
+    described = [(group, moments, alike[group.members]) for group, moments in evidence.described]
+    samples = [Sample(group.only(keep), subset(moments, keep)) for group, moments, keep in described if keep.any()]
+    if not samples:
+        raise UnavailableError("No trial has a usable series in the tested window.")
+    return max(samples, key=lambda sample: (winner in sample.group.members, len(sample.group.members)))
 
-    @cached_property
-    def row(self) -> int | None:
-        """The winner's row in the sample."""
-        if isinstance(sample := attempt(lambda: self.sample), Unavailable):
-            return None
-        return next(map(int, np.flatnonzero(sample[0].members == self.winner)), None)
 
-    @cached_property
-    def joint(self) -> stats.JointTest | Unavailable:
-        protocol = self.protocol
-        return attempt(
-            lambda: stats.joint_test(
-                self.sample[0].panel.named("resampling"),
-                self.sample[1],
-                self.row,
-                self.count,
-                reps=protocol.replicates,
-                seed=self.family.search.seed,
-                min_block_length=protocol.min_block_length,
-                two_sided=self.two_sided,
-                alpha=protocol.alpha,
-            )
-        )
+def _resample(joint_test: JointTester, family: Family, sample: Sample, row: int | None, count: int) -> stats.JointTest:
+    protocol = family.protocol
+    return joint_test(
+        sample.group.panel.named("resampling"),
+        sample.moments,
+        row,
+        count,
+        reps=protocol.replicates,
+        seed=family.search.seed,
+        min_block_length=protocol.min_block_length,
+        two_sided=protocol.direction == "two_sided",
+        alpha=protocol.alpha,
+    )
 
-    @cached_property
-    def overfitting(self) -> stats.Overfitting | Unavailable:
-        return attempt(self._overfitting)
 
-    def _overfitting(self) -> stats.Overfitting:
-        """Ranks mean something only among trials that were measured against the same benchmark."""
-        group, excess = self.sample[0], Excess.of(self.protocol)
-        peers = group.only(np.array([row.excess == excess for row in group.panel.rows]))
-        return stats.cscv(peers.panel.named("cross-validating"), two_sided=self.two_sided)
+def _p_values(evidence: Evidence) -> Floats:
+    """Of each trial as if it had been tried alone: the larger of Student's and Newey and West's."""
+    columns, two_sided = evidence.columns, evidence.family.protocol.direction == "two_sided"
+    plain = stats.student_p(columns["t"], columns["observations"], two_sided)
+    robust = stats.student_p(columns["newey_west_t"], columns["observations"], two_sided)
+    return np.fmax(plain, robust)
 
-    @cached_property
-    def procedure(self) -> stats.ProcedureTest | Unavailable:
-        return attempt(self._procedure)
 
-    def _procedure(self) -> stats.ProcedureTest:
-        self.of_winner("sharpe")
-        members, protocol = self.sample[0].members, self.protocol
-        whole = next(group for group in self.funnel.groups if members[0] in group.members)
-        whole = whole.only(np.isin(whole.members, members))
-        return stats.procedure_test(
-            whole.panel.named("repeating the rule"),
-            on_panel(self.funnel, whole),
-            self.row,
-            self.count,
-            periods_per_year=protocol.periods_per_year,
-            reps=protocol.replicates,
-            seed=self.family.search.seed,
-            min_block_length=protocol.min_block_length,
-            alpha=protocol.alpha,
-        )
-
-    def probabilistic_sharpe(self, benchmark: float) -> float:
-        sharpe, count, skewness, kurtosis = map(self.of_winner, ("sharpe", "observations", "skewness", "kurtosis"))
-        probability = stats.probabilistic_sharpe(self.sign * sharpe, count, self.sign * skewness, kurtosis, benchmark)
-        if np.isnan(probability):
-            raise UnavailableError("The winner's skewness and kurtosis give its Sharpe ratio no positive variance.")
-        return float(probability)
-
-    @cached_property
-    def deflated(self) -> results.DeflatedSharpe | Unavailable:
-        return attempt(self._deflated)
-
-    def _deflated(self) -> results.DeflatedSharpe:
-        error = self.of_winner("observations") ** -0.5
-        luck = stats.expected_maximum(self.count, self.two_sided) * error
-        if not isinstance(self.joint, Unavailable) and self.joint.expected_sharpe is not None:
-            luck = self.joint.expected_sharpe
-        benchmark = attempt(lambda: stats.deflation_benchmark(self._comparable_sharpes(), self.count))
-        stated = None if isinstance(benchmark, Unavailable) else benchmark
-        published = None if stated is None else self.probabilistic_sharpe(stated)
-        resampled = self.probabilistic_sharpe(luck)
-        return results.DeflatedSharpe(
-            probability=resampled if published is None else min(published, resampled),
-            published=published,
-            resampled=resampled,
-            published_benchmark=stated,
-            resampled_benchmark=luck,
-            trials=self.count,
-        )
-
-    def _comparable_sharpes(self) -> Floats:
-        """Per period of the winner's frequency."""
-        sharpes: Floats = self.evidence.annual_sharpe / self.protocol.periods_per_year**0.5
-        if self.row is not None:
-            sharpes[self.sample[0].members] = self.sample[1].sharpe
-        return sharpes
+def _adjusted(p_values: Floats, count: int) -> dict[str, Floats]:
+    known = ~np.isnan(p_values)
+    adjusted = {name: np.full(len(known), np.nan) for name in (*ADJUSTMENTS, "romano_wolf")}
+    if known.any():
+        for name, adjust in ADJUSTMENTS.items():
+            adjusted[name][known] = adjust(p_values[known], count)
+    return adjusted

@@ -3,13 +3,15 @@
 from collections.abc import Iterator
 
 from trialbook.analysis.family.members import others_counted
-from trialbook.analysis.holdouts import confirmation
-from trialbook.analysis.method.judgement import METHOD_VERSION, Judgement
-from trialbook.analysis.report import listings
-from trialbook.analysis.report.table import Table
+from trialbook.analysis.holdouts import confirmation, exposures
+from trialbook.analysis.method.decisions import decide
+from trialbook.analysis.method.judgement import Judgement
+from trialbook.analysis.method.primary import deciding_test
+from trialbook.analysis.report.description import Description
+from trialbook.record.decisions import Verdict
 from trialbook.record.entries import Pick, Revision
 from trialbook.record.history import History, SearchLog, upto
-from trialbook.schema.replies import Finding, Unavailable, Verdict
+from trialbook.schema.replies import Finding, Unavailable
 from trialbook.schema.reports import Context, FamilyReport, Report, TrialRow
 from trialbook.schema.wording import examples, plural
 
@@ -22,41 +24,42 @@ _SENTENCES = {
 }
 
 
-def report_of(table: Table, position: int) -> Report:
-    """`position` may be later than the judgement's, so long as the family has not changed in between."""
-    judgement = table.judgement
-    family, index = judgement.family, judgement.inference.winner
+def report_of(description: Description, position: int) -> Report:
+    """`position` may be later than the description's, so long as the family has not changed in between."""
+    judgement = description.judgement
+    family, inference, decision = judgement.family, judgement.inference, decide(judgement, position)
     history, search, protocol = family.history, family.search, family.protocol
-    winner, pick = (None, None) if index is None else (table.row(index), family.own[index].pick)
-    holdouts = listings.holdouts(history, search.dataset, position)
-    verdict = confirmation.verdict(history, search, protocol, pick, holdouts, judgement.verdict)
+    winner = None if inference.winner is None else description.table.row(inference.winner)
+    holdouts = exposures.statuses(history, search.dataset, position)
+    resampled = 0 if isinstance(inference.joint, Unavailable) else int(inference.joint.resampled.sum())
     return Report(
         **{name: getattr(protocol, name) for name in ("measure", "direction", "periods_per_year", "alpha", "rule")},
         search=search.name,
         position=position,
-        verdict=verdict,
-        summary=sentence(verdict, judgement),
-        in_sample_verdict=judgement.verdict,
+        verdict=decision.verdict,
+        summary=sentence(decision.verdict, judgement),
+        in_sample_verdict=decision.in_sample_verdict,
+        decision=decision,
         findings=[
-            *judgement.findings,
-            *superseded(history, search, pick, position),
+            *description.findings,
+            *superseded(history, search, judgement.pick, position),
             *_earlier_selections(judgement, position),
             *confirmation.findings(holdouts),
         ],
-        trials=judgement.counts,
+        trials=family.counts.model_copy(update={"resampled": resampled, "tested": inference.count}),
         winner=winner,
-        statistics=judgement.statistics,
-        stages=judgement.stages,
+        statistics=description.statistics,
+        stages=description.stages,
         family=FamilyReport(
             closed=not judgement.open,
-            searches=list(family.members),
+            searches=list(family.protocols),
             datasets=sorted(history.linked(search.dataset, position)),
         ),
         context=_context(judgement, winner, position),
         holdouts=holdouts,
-        test=judgement.test,
+        test=deciding_test(inference),
         seed=search.seed,
-        method_version=METHOD_VERSION,
+        method_version=decision.method_version,
     )
 
 
@@ -68,20 +71,23 @@ def sentence(verdict: Verdict, judgement: Judgement) -> str:
 
 def _context(judgement: Judgement, winner: TrialRow | None, position: int) -> Context:
     family, p = judgement.family, winner.p_value if winner else None
-    project = family.counts.counted + others_counted(family.history, family, position)
+    project = family.counts.counted + others_counted(family, position)
     return Context(
-        search_counted=judgement.alone,
-        search_bonferroni_p=None if p is None else min(1.0, p * judgement.alone),
+        search_counted=family.alone,
+        search_bonferroni_p=None if p is None else min(1.0, p * family.alone),
         project_counted=project,
         project_bonferroni_p=None if p is None else min(1.0, p * project),
     )
 
 
-def superseded(history: History, search: SearchLog, pick: Pick | None, position: int) -> Iterator[Finding]:
+def superseded(
+    history: History, search: SearchLog, pick: Pick | None, position: int, after: int = 0
+) -> Iterator[Finding]:
+    """Whether the pick's data has a newer revision, recorded after position `after`."""
     if pick:
         dataset = history.get(Revision, pick.revision).body.dataset if pick.revision else search.dataset
         for newest in upto(history.datasets[dataset].revisions, position)[-1:]:
-            if newest.position > (pick.revision or search.opening.position):
+            if newest.position > max(pick.revision or search.opening.position, after):
                 used = f"revision {pick.revision}" if pick.revision else "no stated revision"
                 yield Finding(
                     code="superseded_revision",
@@ -91,6 +97,7 @@ def superseded(history: History, search: SearchLog, pick: Pick | None, position:
 
 
 def _earlier_selections(judgement: Judgement, position: int) -> Iterator[Finding]:
-    if ids := sorted(it.position for log in judgement.family.logs for it in upto(log.selections, position)):
+    recorded = (entry for member in judgement.family.members for entry in upto(member.log.selections, position))
+    if ids := sorted(entry.position for entry in recorded):
         message = f"The family already has {plural(len(ids), 'recorded selection')} ({examples(ids)})."
         yield Finding(code="earlier_selections", message=message)

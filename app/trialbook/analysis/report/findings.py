@@ -4,61 +4,61 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from trialbook import stats
+from trialbook.analysis.availability import need
 from trialbook.analysis.family.members import Family
 from trialbook.analysis.method.inference import Inference
+from trialbook.analysis.method.judgement import Judgement
 from trialbook.record import stamps
 from trialbook.record.entries import Manual
 from trialbook.schema.replies import Finding
 from trialbook.schema.wording import examples, plural
 from trialbook.stats.panel import Mask
 
-CONTRADICTED = stats.Doubt(
-    "assumptions_in_doubt",
-    "The primary test passes on a formula for the winner's tail, and the resample of the family's own series "
-    "does not bear it out. Test the winner on a holdout.",
-    blocking=True,
-)
-EXTENDED = stats.Doubt(
-    "extended_until_significant",
-    "The winner's series was extended, and each length was a chance to pass. Allowing for that, it does not. "
-    "Test it on a holdout.",
-    blocking=True,
-)
+# Holidays and a few missing dates move the count of periods in a year by less than this factor.
 _FREQUENCY_SLACK = 1.25
 
 
-def of_data(it: Inference) -> Iterator[Finding]:
+def of_judgement(judgement: Judgement) -> list[Finding]:
+    doubts = [Finding(code=doubt.code, message=doubt.message) for doubt in judgement.doubts]
+    of_family = _of_family(judgement.family, judgement.inference.funnel.manual)
+    return [*_of_data(judgement.inference), *judgement.open, *doubts, *of_family]
+
+
+def _of_data(inference: Inference) -> Iterator[Finding]:
     """Signs that the posted numbers are not what the protocol says."""
-    columns, attempts, protocol = it.evidence.columns, it.family.attempts, it.protocol
+    columns, attempts, protocol = inference.evidence.columns, inference.family.attempts, inference.protocol
 
     def these(mask: Mask) -> str:
         keys = (attempts[index].trial.key for index in np.flatnonzero(mask))
         return f"{plural(int(mask.sum()), 'trial')} ({examples(keys)})"
 
-    if it.evidence.prices.any():
+    if (prices := inference.evidence.prices).any():
         yield Finding(
             code="looks_like_prices",
-            message=f"The values of {these(it.evidence.prices)} look like prices or an equity curve, not returns. "
+            message=f"The values of {these(prices)} look like prices or an equity curve, not returns. "
             "They count, but have no statistics and cannot win.",
             remedy="Post each period's return, or import the file with --prices.",
         )
-    if protocol.measure == "returns" and (ruin := columns["minimum"][: len(it.family.own)] < -1).any():
+    if protocol.measure == "returns" and (ruin := columns["minimum"][: len(inference.family.own)] < -1).any():
         yield Finding(
             code="looks_like_percent",
             message=f"{these(ruin)} lost more than 100% in a period, so the values may be percent or money. "
             "Sharpe ratios and tests are the same either way; drawdowns and a benchmark are not.",
             remedy="Post fractions: 0.01 for 1%.",
         )
-    if protocol.benchmark and it.evidence.window is None:
-        posted = np.array([sum(part.observations for part in attempt.series) for attempt in it.family.own])
+    if protocol.benchmark and inference.evidence.window is None:
+        posted = np.array([sum(part.observations for part in attempt.series) for attempt in inference.family.own])
         if (short := columns["observations"][: len(posted)] < posted).any():
             yield Finding(
                 code="benchmark_gaps",
                 message=f"{these(short)} had observations on dates that the benchmark lacks. They are left out.",
                 remedy="Amend the benchmark to cover every date.",
             )
-    if it.row is not None and it.sample[0].dated and len(times := it.sample[0].panel.times) >= 20:
+    if (
+        inference.row is not None
+        and need(inference.sample).group.dated
+        and len(times := need(inference.sample).group.panel.times) >= 20
+    ):
         seen = (len(times) - 1) * stamps.YEAR / float(times[-1] - times[0])
         if not 1 / _FREQUENCY_SLACK < seen / protocol.periods_per_year < _FREQUENCY_SLACK:
             yield Finding(
@@ -69,9 +69,9 @@ def of_data(it: Inference) -> Iterator[Finding]:
             )
 
 
-def of_family(family: Family, manual: Manual | None) -> Iterator[Finding]:
+def _of_family(family: Family, manual: Manual | None) -> Iterator[Finding]:
     counts = family.counts
-    if others := list(family.members)[1:]:
+    if others := list(family.protocols)[1:]:
         yield Finding(
             code="shared_family",
             message=f"The adjustment also covers {plural(len(others), 'other search')} on the same data "

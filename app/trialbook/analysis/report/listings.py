@@ -9,7 +9,6 @@ from trialbook.record import stamps
 from trialbook.record.entries import Entry, Revision, Trial, parse_checked
 from trialbook.record.history import DatasetLog, History, SearchLog, count_upto, upto
 from trialbook.record.series import Blobs
-from trialbook.schema.holdouts import HoldoutStatus
 from trialbook.schema.listings import DatasetInfo, RevisionInfo, SearchDetail, SearchInfo, TrialSeries
 from trialbook.schema.log import LogEntry
 from trialbook.schema.replies import Page
@@ -46,15 +45,11 @@ def search_info(history: History, log: SearchLog, position: int) -> SearchInfo:
     )
 
 
-def holdouts(history: History, dataset: str, position: int) -> list[HoldoutStatus]:
-    return [exposures.status(history, log, position) for log in history.sealed(dataset, position)]
-
-
 def search_detail(history: History, log: SearchLog, position: int) -> SearchDetail:
     return SearchDetail(
         **dict(search_info(history, log, position)),
         protocol=log.protocol(position),
-        holdouts=holdouts(history, log.dataset, position),
+        holdouts=exposures.statuses(history, log.dataset, position),
     )
 
 

@@ -2,36 +2,43 @@
 
 from collections.abc import Iterator
 
-from trialbook.analysis.holdouts import confirmation
+from trialbook.analysis.holdouts import confirmation, exposures
+from trialbook.analysis.method import versions
+from trialbook.analysis.method.decisions import decide
 from trialbook.analysis.method.judgement import Judgement
-from trialbook.analysis.report import listings
 from trialbook.analysis.report.assembly import report_of, superseded
-from trialbook.analysis.report.table import Table
+from trialbook.analysis.report.description import Description
+from trialbook.record.decisions import Verdict
 from trialbook.record.entries import Entry, Selection
 from trialbook.record.history import History, SearchLog, count_upto, upto
 from trialbook.schema import reports
+from trialbook.schema.holdouts import HoldoutStatus
 from trialbook.schema.replies import Finding
+from trialbook.schema.reports import Rejudged, Report
 from trialbook.schema.wording import examples, plural
 
 
-def record(judgement: Judgement, position: int) -> Selection:
-    own = judgement.family.own
+def record(description: Description, position: int) -> Selection:
+    judgement, report = description.judgement, report_of(description, position)
     return Selection(
-        search=judgement.family.search.name,
+        search=report.search,
         at=position,
-        manual=judgement.manual,
-        selected=[own[index].pick for index in judgement.inference.funnel.selected],
-        report=report_of(Table(judgement), position).model_dump(mode="json"),
+        manual=judgement.inference.funnel.manual,
+        selected=judgement.picks,
+        decision=report.decision,
+        report=report.model_dump(mode="json", exclude={"decision"}),
     )
 
 
-def read(history: History, entry: Entry[Selection], position: int) -> reports.Selection:
+def is_of_earlier_method(selection: Selection) -> bool:
+    return bool(selection.report["method_version"] < versions.newest().version)
+
+
+def read(history: History, entry: Entry[Selection], position: int, today: Judgement | None = None) -> reports.Selection:
+    """`today` is the newest method's judgement of the same entries, for a selection of an earlier method."""
     body, log = entry.body, history.searches[entry.body.search]
-    report, pick = reports.Report.model_validate(body.report), next(iter(body.selected), None)
-    holdouts = listings.holdouts(history, log.dataset, position)
-    later = [it.model_copy(update={"exposures": [e for e in it.exposures if e.id > body.at]}) for it in holdouts]
-    known = {finding.message for finding in report.findings}
-    since = [*_changes(history, log, entry, position), *superseded(history, log, pick, position)]
+    report = Report.model_validate({**body.report, "decision": body.decision}, extra="ignore")
+    rejudged = _rejudged(history, body, today, position) if today else None
     return reports.Selection(
         id=entry.position,
         search=body.search,
@@ -40,18 +47,58 @@ def read(history: History, entry: Entry[Selection], position: int) -> reports.Se
         manual=body.manual,
         selected=body.selected,
         report=report,
-        verdict=confirmation.verdict(history, log, log.protocol(body.at), pick, holdouts, report.in_sample_verdict),
-        since=[it for it in (*since, *confirmation.findings(later)) if it.message not in known],
+        verdict=_standing(history, body, position, report.in_sample_verdict),
+        since=[
+            *_changes(history, log, entry, position),
+            *superseded(history, log, next(iter(body.selected), None), position, after=body.at),
+            *_later_exposures(body.at, exposures.statuses(history, log.dataset, position)),
+            *(_judged_differently(report, body, rejudged) if rejudged else ()),
+        ],
+        today=rejudged,
     )
+
+
+def _standing(history: History, selection: Selection, position: int, in_sample: Verdict) -> Verdict:
+    log, pick = history.searches[selection.search], next(iter(selection.selected), None)
+    return versions.newest().standing(history, log, log.protocol(selection.at), pick, position, in_sample)
+
+
+def _rejudged(history: History, selection: Selection, today: Judgement, position: int) -> Rejudged:
+    in_sample = decide(today, selection.at).in_sample_verdict
+    same_winner = today.picks[:1] == selection.selected[:1]
+    return Rejudged(
+        method_version=today.method.version,
+        winner=today.pick,
+        in_sample_verdict=in_sample,
+        verdict=_standing(history, selection, position, in_sample if same_winner else "unavailable"),
+    )
+
+
+def _judged_differently(report: Report, selection: Selection, today: Rejudged) -> Iterator[Finding]:
+    if (today.winner, today.in_sample_verdict) != (next(iter(selection.selected), None), report.in_sample_verdict):
+        winner = f"{today.winner.key!r} (attempt {today.winner.attempt})" if today.winner else "nothing"
+        yield Finding(
+            code="judged_differently",
+            message=f"Method {report.method_version} recorded it as {report.in_sample_verdict}. On the same entries, "
+            f"method {today.method_version} chooses {winner} and says {today.in_sample_verdict}.",
+            remedy="The gate follows the newest method. Read the search's report, and select again.",
+        )
+
+
+def _later_exposures(at: int, holdouts: list[HoldoutStatus]) -> Iterator[Finding]:
+    later = ([exposure for exposure in holdout.exposures if exposure.id > at] for holdout in holdouts)
+    pairs = zip(holdouts, later, strict=True)
+    return confirmation.findings([holdout.model_copy(update={"exposures": seen}) for holdout, seen in pairs])
 
 
 def _changes(history: History, log: SearchLog, entry: Entry[Selection], position: int) -> Iterator[Finding]:
     at, family = entry.body.at, history.family(log.dataset, position)
-    if joined := [it.name for it in family if it not in set(history.family(log.dataset, at))]:
+    before = set(history.family(log.dataset, at))
+    if joined := [member.name for member in family if member not in before]:
         yield Finding(
             code="family_grew", message=f"The family has gained {plural(len(joined), 'search')} ({examples(joined)})."
         )
-    if added := sum(count_upto(it.trials, position) - count_upto(it.trials, at) for it in family):
+    if added := sum(count_upto(member.trials, position) - count_upto(member.trials, at) for member in family):
         yield Finding(
             code="later_trials",
             message=f"The family has {plural(added, 'more trial record')} than the selection saw.",
@@ -65,5 +112,5 @@ def _changes(history: History, log: SearchLog, entry: Entry[Selection], position
         if any(retraction.body.covers(pick.key, pick.attempt) for pick in entry.body.selected):
             message = f"Selected trial {retraction.body.key!r} was retracted: {retraction.body.reason}"
             yield Finding(code="selected_trial_retracted", message=message)
-    if later := [it.position for it in upto(log.selections, position) if it.position > entry.position]:
+    if later := [other.position for other in upto(log.selections, position) if other.position > entry.position]:
         yield Finding(code="later_selections", message=f"The search has later selections ({examples(later)}).")

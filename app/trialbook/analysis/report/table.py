@@ -1,13 +1,13 @@
 """The search's own attempts, each with its statistics and adjusted p-values."""
 
 from dataclasses import dataclass
-from functools import cached_property
 from typing import Literal, TypeAlias
 
 import numpy as np
 
 from trialbook import stats
 from trialbook.analysis.method.judgement import Judgement
+from trialbook.analysis.method.primary import deciding_test
 from trialbook.analysis.series.panel import Excess
 from trialbook.record.entries import Status
 from trialbook.record.series import Floats
@@ -23,33 +23,35 @@ Column: TypeAlias = Literal[
 _FACTS = ("search", "key", "attempt", "status", "params", "revision", "code_version", "error", "baseline", "backfilled")
 
 
-@dataclass(eq=False)
+@dataclass(frozen=True, eq=False)
 class Table:
-    judgement: Judgement
+    """In `columns`, estimates keep the sign that they were posted with, and p-values are in the search's direction."""
 
-    @cached_property
-    def columns(self) -> dict[str, Floats]:
-        """Estimates keep the sign that they were posted with; p-values are in the search's direction."""
-        it = self.judgement.inference
-        known, sign, ic = it.evidence.columns, Excess.of(it.protocol).sign, it.protocol.measure == "ic"
-        nothing = np.full(len(it.p_values), np.nan)
+    judgement: Judgement
+    columns: dict[str, Floats]
+
+    @classmethod
+    def of(cls, judgement: Judgement) -> "Table":
+        inference, protocol = judgement.inference, judgement.family.protocol
+        known, sign, ic = inference.evidence.columns, Excess.of(protocol).sign, protocol.measure == "ic"
+        nothing = np.full(len(inference.p_values), np.nan)
         shape = (known[name] for name in ("sharpe", "observations", "skewness", "kurtosis"))
         columns = {
             **{name: sign * known[name] for name in ("score", "mean", "sharpe", "skewness", "newey_west_t")},
             **{name: known[name] for name in ("observations", "kurtosis")},
-            "annual_sharpe": nothing if ic else sign * it.evidence.annual_sharpe,
+            "annual_sharpe": nothing if ic else sign * inference.evidence.annual_sharpe,
             "ic": sign * known["mean"] if ic else nothing,
             "t_statistic": sign * known["t"],
             "probabilistic_sharpe": stats.probabilistic_sharpe(*shape),
-            "p_value": it.p_values,
-            "adjusted_p": self.judgement.adjusted_p,
-            **it.adjusted,
+            "p_value": inference.p_values,
+            "adjusted_p": _adjusted_p(judgement),
+            **inference.adjusted,
         }
-        return {name: column[: len(it.family.own)] for name, column in columns.items()}
+        return cls(judgement, {name: column[: len(judgement.family.own)] for name, column in columns.items()})
 
     def row(self, index: int) -> TrialRow:
-        it = self.judgement.inference
-        attempt = it.family.own[index]
+        inference = self.judgement.inference
+        attempt = inference.family.own[index]
         return TrialRow.model_validate(
             {
                 **{name: getattr(attempt.trial, name) for name in _FACTS},
@@ -58,8 +60,8 @@ class Table:
                 "retracted": attempt.retracted,
                 "start": attempt.ranges[0][0] if attempt.ranges else None,
                 "end": attempt.ranges[-1][1] if attempt.ranges else None,
-                "fate": it.funnel.fates[index],
-                "unavailable": it.why_unavailable(index),
+                "fate": inference.funnel.fates[index],
+                "unavailable": inference.why_unavailable(index),
             }
         )
 
@@ -77,6 +79,16 @@ class Table:
             order = np.array(sorted(range(len(own)), key=texts.__getitem__, reverse=descending), np.intp)
         if status or text:
             wanted = (text or "").casefold()
-            kept = [status in (None, it.trial.status) and wanted in it.trial.key.casefold() for it in own]
+            kept = [status in (None, row.trial.status) and wanted in row.trial.key.casefold() for row in own]
             order = order[np.array(kept, np.bool_)[order]]
         return order
+
+
+def _adjusted_p(judgement: Judgement) -> Floats:
+    """Every attempt's p under the primary test. Two of the tests speak of the winner alone."""
+    inference = judgement.inference
+    per_trial = {"romano_wolf": inference.stepdown, "holm": inference.adjusted["holm"]}
+    column = per_trial.get(deciding_test(inference), np.full(len(inference.p_values), np.nan)).copy()
+    if judgement.p is not None:
+        column[inference.winner] = judgement.p
+    return column

@@ -2,7 +2,6 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass, field, fields, replace
-from functools import cached_property
 
 import numpy as np
 
@@ -92,7 +91,7 @@ def subset(moments: stats.Moments, keep: Mask) -> stats.Moments:
     )
 
 
-@dataclass(eq=False)
+@dataclass(frozen=True, eq=False)
 class Evidence:
     """Of the excess series, turned in the search's direction. `sharpe` is per period."""
 
@@ -149,16 +148,16 @@ class Evidence:
 
     def per_search(self, values: Iterable[float]) -> Floats:
         """One value for each of the family's searches, spread over its attempts."""
-        return np.repeat(np.fromiter(values, float), [len(it) for it in self.family.members.values()])
+        return np.repeat(np.fromiter(values, float), [len(member.attempts) for member in self.family.members])
 
-    @cached_property
+    @property
     def _is_returns(self) -> Mask:
-        return self.per_search(it.measure == "returns" for it in self.family.protocols.values()) > 0
+        return self.per_search(protocol.measure == "returns" for protocol in self.family.protocols.values()) > 0
 
-    @cached_property
+    @property
     def annual_sharpe(self) -> Floats:
         return self.columns["sharpe"] * self.per_search(
-            it.periods_per_year**0.5 for it in self.family.protocols.values()
+            protocol.periods_per_year**0.5 for protocol in self.family.protocols.values()
         )
 
     @property

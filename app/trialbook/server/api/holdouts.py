@@ -7,6 +7,7 @@ from fastapi import APIRouter, Body, Request, Response
 from fastapi.concurrency import run_in_threadpool
 
 from trialbook.analysis.holdouts import confirmation, exposures
+from trialbook.analysis.method import versions
 from trialbook.errors import ForbiddenError, NotFoundError
 from trialbook.record import entries, limits
 from trialbook.record.history import find
@@ -85,4 +86,4 @@ def conclude(session: Researcher, id: int, post: OutcomePost, response: Response
     """Test the selected trials on the sealed dates. A look takes one result for each, covering its range."""
     decide = partial(holdouts.conclude, id, post, session.caller.key.name, session.project.log)
     state = session.record(response, decide).state
-    return confirmation.of_look(state.history, id, state.size)
+    return confirmation.of_look(state.history, id, state.size, versions.newest().standing)

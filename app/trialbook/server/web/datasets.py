@@ -5,7 +5,8 @@ from itertools import chain
 
 from fastapi import APIRouter, Response
 
-from trialbook.analysis.method.inference import attempt
+from trialbook.analysis.availability import or_unavailable
+from trialbook.analysis.holdouts.exposures import statuses
 from trialbook.analysis.report import listings
 from trialbook.record import stamps
 from trialbook.record.entries import Body, Entry
@@ -32,7 +33,7 @@ def dataset_page(visit: Visitor, name: str, offset: Offset = 0) -> Response:
     """Linked datasets are the same data, so the timeline has their entries too."""
     history, at = visit.history, visit.state.size
     dataset = listings.dataset_info(history, find("dataset", name, history.datasets), at)
-    holdouts = listings.holdouts(history, name, at)
+    holdouts = statuses(history, name, at)
     exposures = {it.id: it for holdout in holdouts for it in holdout.exposures}
     positions = sorted(it for it in {*_events(history, name, at), *_firsts(holdouts)} if it <= at)
     page = listings.page(positions, lambda position: position, at, offset, PER_PAGE)
@@ -42,7 +43,7 @@ def dataset_page(visit: Visitor, name: str, offset: Offset = 0) -> Response:
         dataset=dataset,
         holdouts=holdouts,
         exposures=exposures,
-        chart=attempt(lambda: coverage(list(_lanes(history, name, at, holdouts, exposures)))),
+        chart=or_unavailable(lambda: coverage(list(_lanes(history, name, at, holdouts, exposures)))),
         entries=entries,
         page=page,
         per_page=PER_PAGE,

@@ -34,7 +34,7 @@ def label(code: str) -> str:
 def figure_column(table: Table) -> Literal["annual_sharpe", "ic", "score"]:
     """The figure by which this search's trials are known."""
     name: Literal["annual_sharpe", "ic"] = "ic" if table.judgement.family.protocol.measure == "ic" else "annual_sharpe"
-    by_score = table.judgement.stages[-1].metric == "score" or np.isnan(table.columns[name]).all()
+    by_score = table.judgement.inference.funnel.runs[-1].step.metric == "score" or np.isnan(table.columns[name]).all()
     return "score" if by_score and np.isfinite(table.columns["score"]).any() else name
 
 

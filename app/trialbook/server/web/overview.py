@@ -43,8 +43,8 @@ def _row(info: SearchInfo, job: Job | None, at: int) -> Row:
         return Row(info, "judging" if job else "open_it_to_judge")
     if job.future.exception():
         return Row(info, "analysis_failed")
-    report = report_of(table := job.future.result(), at)
-    return Row(info, report.verdict, report, formats.figure_column(table))
+    report = report_of(description := job.future.result(), at)
+    return Row(info, report.verdict, report, formats.figure_column(description.table))
 
 
 @router.get("")

@@ -3,19 +3,21 @@
 from bisect import bisect_left
 
 from fastapi import APIRouter, Response
+from fastapi.concurrency import run_in_threadpool
 
-from trialbook.analysis.method.inference import attempt
-from trialbook.analysis.report import listings, selections
+from trialbook.analysis.availability import or_unavailable
+from trialbook.analysis.holdouts import exposures
 from trialbook.errors import NotFoundError
 from trialbook.record import entries
 from trialbook.record.history import upto
 from trialbook.schema.reports import Selection
+from trialbook.server.api import selecting
 from trialbook.server.api.access import At
 from trialbook.server.api.log import export_bundle
 from trialbook.server.web import formats
 from trialbook.server.web.charts import equity
 from trialbook.server.web.search import sealed_test
-from trialbook.server.web.visits import Paged, Visitor, finished
+from trialbook.server.web.visits import Paged, Visit, Visitor, finished
 
 router = APIRouter(route_class=Paged)
 
@@ -28,19 +30,19 @@ def trial_page(visit: Visitor, id: int, position: At = None) -> Response:
         raise NotFoundError(f"Trial {id} was recorded after position {at}.", "position")
     if not finished(job := visit.judge(trial.search, at)):
         return visit.page("progress", at, name=trial.search, progress=job.progress)
-    table = job.future.result()
-    it, log = table.judgement.inference, table.judgement.family.search
+    table = job.future.result().table
+    inference, log = table.judgement.inference, table.judgement.family.search
     first = next(step.position for step in log.by_key[trial.key] if step.body.attempt == trial.attempt)
-    index = bisect_left(it.family.own, first, key=lambda own: own.position)
-    holdouts = listings.holdouts(visit.history, log.dataset, at)
+    index = bisect_left(inference.family.own, first, key=lambda own: own.position)
+    holdouts = exposures.statuses(visit.history, log.dataset, at)
     remarks: list[entries.Entry[entries.Note | entries.Retraction]] = [*log.notes, *log.retractions]
     return visit.page(
         "trial",
         at=at,
         row=table.row(index),
-        trial=it.family.own[index].trial,
+        trial=inference.family.own[index].trial,
         figure=formats.figure_column(table),
-        chart=attempt(lambda: equity.curve(it, index, holdouts, "Trial")),
+        chart=or_unavailable(lambda: equity.curve(inference, index, holdouts, "Trial")),
         log=log,
         steps=upto(log.by_key[trial.key], at),
         remarks=[entry for entry in remarks if entry.position <= at and entry.body.key == trial.key],
@@ -48,11 +50,15 @@ def trial_page(visit: Visitor, id: int, position: At = None) -> Response:
 
 
 @router.get("/selections/{id}")
-def selection_page(visit: Visitor, id: int) -> Response:
-    history, at = visit.history, max(id, visit.state.size)
-    selection = selections.read(history, history.get(entries.Selection, id), at)
+async def selection_page(visit: Visitor, id: int) -> Response:
+    selection = await selecting.read(visit, id)
+    return await run_in_threadpool(_selection_page, visit, selection)
+
+
+def _selection_page(visit: Visit, selection: Selection) -> Response:
+    history, at = visit.history, max(selection.id, visit.state.size)
     log, report = history.searches[selection.search], selection.report
-    now = {"verdict": selection.verdict, "holdouts": listings.holdouts(history, log.dataset, at)}
+    now = {"verdict": selection.verdict, "holdouts": exposures.statuses(history, log.dataset, at)}
     measured = "ic" if report.measure == "ic" else "annual_sharpe"
     return visit.page(
         "selection",

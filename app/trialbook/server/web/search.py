@@ -1,6 +1,5 @@
 """The search page, and the same as one self-contained file."""
 
-import asyncio
 from collections import Counter
 from dataclasses import dataclass, replace
 from typing import Annotated, Any, Literal
@@ -12,6 +11,7 @@ from fastapi.responses import HTMLResponse
 
 from trialbook.analysis.report import listings
 from trialbook.analysis.report.assembly import report_of
+from trialbook.analysis.report.description import Description
 from trialbook.analysis.report.table import Column, Table
 from trialbook.record.entries import Status
 from trialbook.record.history import upto
@@ -20,6 +20,7 @@ from trialbook.schema.holdouts import Exposure, TestedTrial
 from trialbook.schema.reports import Report
 from trialbook.server.api.access import At, Guarded, Offset, Reader, Session
 from trialbook.server.api.reports import Include
+from trialbook.server.api.waiting import described
 from trialbook.server.web import formats
 from trialbook.server.web.charts.gallery import charts_of
 from trialbook.server.web.rendering import FILE_POLICY, render
@@ -60,8 +61,9 @@ def sealed_test(report: Report) -> tuple[Exposure, TestedTrial] | None:
     return next((pair for pair in tests if (pair[1].key, pair[1].attempt, pair[1].passed) == wanted), None)
 
 
-def _content(table: Table, at: int, view: View) -> dict[str, Any]:
-    family, report, view = table.judgement.family, report_of(table, at), view.settled(table)
+def _content(description: Description, at: int, view: View) -> dict[str, Any]:
+    table = description.table
+    family, report, view = table.judgement.family, report_of(description, at), view.settled(table)
     rows = table.order(view.sort or "id", view.order == "desc", view.status or None, view.contains)
     errors = Counter(it.trial.error or "No error was given." for it in family.own if it.trial.status == "failed")
     return {
@@ -69,13 +71,13 @@ def _content(table: Table, at: int, view: View) -> dict[str, Any]:
         "sealed": sealed_test(report),
         "search": listings.search_detail(family.history, family.search, at),
         "figure": formats.figure_column(table),
-        "charts": charts_of(table, report.holdouts),
+        "charts": charts_of(description, report.holdouts),
         "headlines": list(headlines(report.statistics)),
         "notes": upto(family.search.notes, at),
         "amendments": upto(family.search.amendments, at),
         "statuses": Counter(it.trial.status for it in family.own),
         "errors": errors.most_common(_ERRORS),
-        "include": sorted(table.judgement.include),
+        "include": sorted(description.workings.include),
         "view": view,
         "page": listings.page(rows, table.row, at, view.offset, PER_PAGE),
         "per_page": PER_PAGE,
@@ -92,7 +94,7 @@ def search_page(
     return visit.page("search", **_content(job.future.result(), at, view))
 
 
-def _file(session: Session, table: Table, at: int) -> Response:
+def _file(session: Session, description: Description, at: int) -> Response:
     project = session.project
     return render(
         "search",
@@ -102,18 +104,15 @@ def _file(session: Session, table: Table, at: int) -> Response:
         time=session.history.entries[at - 1].time,
         checkpoint=project.checkpoint(replace(session.state, size=at)),
         verifier=project.signer.verifier,
-        **_content(table, at, View()),
+        **_content(description, at, View()),
     )
 
 
 @api.get("/searches/{name}/report.html", response_class=HTMLResponse)
 async def read_report_file(session: Reader, name: str, include: Include, position: At = None) -> Response:
     """The search's page as one self-contained, printable file, with its position and that position's checkpoint."""
-    at, judgements = session.state.position(position), session.caller.ledger.reports
-    job = await run_in_threadpool(judgements.start, session.project, session.state, name, at, include)
-    # Shielded because other requests share the job.
-    table = await asyncio.shield(asyncio.wrap_future(job.future))
-    return await run_in_threadpool(_file, session, table, at)
+    at = session.state.position(position)
+    return await run_in_threadpool(_file, session, await described(session, name, at, include), at)
 
 
 @router.get("/searches/{name}/report.html")

@@ -4,6 +4,7 @@ from collections import ChainMap
 from hashlib import sha256
 
 from trialbook.analysis.holdouts.looks import Look
+from trialbook.analysis.method import versions
 from trialbook.errors import ConflictError, ForbiddenError, InvalidError
 from trialbook.record.entries import Deposit, Entry, Exposure, Holdout, Outcome, Pick, Selection
 from trialbook.record.history import History, find
@@ -89,5 +90,5 @@ def conclude(exposure: int, post: OutcomePost, author: str, stored: Blobs, histo
             raise ConflictError(f"Exposure {exposure} already has other results. A look takes one.", "trials")
         return Plan()
     blobs: dict[str, Blob] = dict(ChainMap(*(it.blobs() for it in (*results, benchmark) if it)))
-    test = look.test(series, against, Staged(blobs, stored)).model_dump(mode="json")
+    test = versions.newest().test_look(look, series, against, Staged(blobs, stored)).model_dump(mode="json")
     return Plan([Outcome(exposure=exposure, series=series, benchmark=against, test=test)], blobs)

@@ -22,38 +22,38 @@ _BAND_CELLS = 4_000_000
 _FEWEST = 5
 
 
-def curve(it: Inference, index: int, holdouts: Sequence[HoldoutStatus], label: str = "Winner") -> Chart:
+def curve(inference: Inference, index: int, holdouts: Sequence[HoldoutStatus], label: str = "Winner") -> Chart:
     """Sums rather than compounds, since ICs, percent and money cannot be compounded."""
-    group, times, values = _series(it, index)
-    sign, shown = Excess.of(it.protocol).sign, spaced(len(times), _POINTS)
-    total, (band, sampled) = sign * np.nancumsum(values), _band(it, group, times, shown)
+    group, times, values = _series(inference, index)
+    sign, shown = Excess.of(inference.protocol).sign, spaced(len(times), _POINTS)
+    total, (band, sampled) = sign * np.nancumsum(values), _band(inference, group, times, shown)
     x = periods.moments(times[shown]) if group.dated else shown + 1
     with canvas() as on:
         on.axes.plot(x, total[shown], color=WINNER, label=label, zorder=4, marker="o" * (len(x) == 1))
-        caption = f"The running sum of the {label.lower()}'s {_summed(it)}."
+        caption = f"The running sum of the {label.lower()}'s {_summed(inference)}."
         if np.isfinite(band).any():
             on.axes.fill_between(x, sign * band[0], sign * band[2], color=PALE, linewidth=0, label="Family")
             on.axes.plot(x, sign * band[1], color=FAMILY, linewidth=1.2)
             caption += f" The band is the middle 90% of {sampled:,} of the family's trials, with their median."
-            caption += " After a screen it is of the survivors." * (it.count < it.family.counts.counted)
+            caption += " After a screen it is of the survivors." * (inference.count < inference.family.counts.counted)
         if group.dated:
-            last = _sealed_results(on, it, index, holdouts, total[-1])
-            caption += periods.mark(on, it.protocol.rule, holdouts, int(times[0]), max(int(times[-1]), last))
-        _frame(on, it, group.dated)
+            last = _sealed_results(on, inference, index, holdouts, total[-1])
+            caption += periods.mark(on, inference.protocol.rule, holdouts, int(times[0]), max(int(times[-1]), last))
+        _frame(on, inference, group.dated)
         return on.chart(caption)
 
 
-def _summed(it: Inference) -> str:
-    if it.protocol.measure == "ic":
+def _summed(inference: Inference) -> str:
+    if inference.protocol.measure == "ic":
         return "IC"
-    return "returns over the benchmark" if it.protocol.benchmark else "returns"
+    return "returns over the benchmark" if inference.protocol.benchmark else "returns"
 
 
-def _frame(on: Canvas, it: Inference, dated: bool) -> None:
+def _frame(on: Canvas, inference: Inference, dated: bool) -> None:
     on.axes.axhline(0, color=MUTED, linewidth=0.8)
-    on.axes.set(ylabel="Sum of IC" if it.protocol.measure == "ic" else "Sum of returns")
+    on.axes.set(ylabel="Sum of IC" if inference.protocol.measure == "ic" else "Sum of returns")
     on.axes.locator_params("y", nbins=6)
-    if it.protocol.measure == "returns":
+    if inference.protocol.measure == "returns":
         on.axes.yaxis.set_major_formatter(lambda total, _: f"{100 * total:,.6g}%".replace("-", "\N{MINUS SIGN}"))
     if dated:
         on.date_axis()
@@ -62,12 +62,12 @@ def _frame(on: Canvas, it: Inference, dated: bool) -> None:
     on.legend()
 
 
-def _series(it: Inference, index: int) -> tuple[Group, Times, Floats]:
+def _series(inference: Inference, index: int) -> tuple[Group, Times, Floats]:
     """The attempt's group, and its values on the group's dates from its first to its last."""
-    group = next((group for group in it.funnel.groups if index in group.members), None)
+    group = next((group for group in inference.funnel.groups if index in group.members), None)
     if group is None:
         raise UnavailableError("The trial was posted without a series.")
-    if it.evidence.prices[index]:
+    if inference.evidence.prices[index]:
         raise UnavailableError("The trial's values look like prices, so their sum means nothing.")
     values = group.panel.values(int(np.flatnonzero(group.members == index)[0]))
     if not len(known := np.flatnonzero(np.isfinite(values))):
@@ -76,23 +76,23 @@ def _series(it: Inference, index: int) -> tuple[Group, Times, Floats]:
     return group, group.panel.times[span], values[span]
 
 
-def _band(it: Inference, group: Group, times: Times, shown: Index) -> tuple[Floats, int]:
+def _band(inference: Inference, group: Group, times: Times, shown: Index) -> tuple[Floats, int]:
     """Quantiles of a bounded sample. On dates that only a screen's survivors reach, they are the sample."""
-    usable = ~it.evidence.prices[group.members]
-    survivors = usable & it.tested[group.members]
-    band, sampled = _quantiles(it, group, usable, times, shown)
+    usable = ~inference.evidence.prices[group.members]
+    survivors = usable & inference.tested[group.members]
+    band, sampled = _quantiles(inference, group, usable, times, shown)
     if not np.array_equal(usable, survivors):
-        band = np.where(np.isnan(band), _quantiles(it, group, survivors, times, shown)[0], band)
+        band = np.where(np.isnan(band), _quantiles(inference, group, survivors, times, shown)[0], band)
     return band, sampled
 
 
-def _quantiles(it: Inference, group: Group, among: Mask, times: Times, shown: Index) -> tuple[Floats, int]:
+def _quantiles(inference: Inference, group: Group, among: Mask, times: Times, shown: Index) -> tuple[Floats, int]:
     rows = np.flatnonzero(among)
     rows = rows[spaced(len(rows), min(_BAND_TRIALS, _BAND_CELLS // len(times)))]
     band = np.full((3, len(shown)), np.nan)
     if len(rows) >= _FEWEST:
         # Other searches' trials take this one's benchmark and direction, so that the curves compare.
-        alike = [Row(group.panel.rows[row].series, Excess.of(it.protocol)) for row in rows.tolist()]
+        alike = [Row(group.panel.rows[row].series, Excess.of(inference.protocol)) for row in rows.tolist()]
         tile = load_tile(group.panel.source.blobs, times, alike)
         known = np.isfinite(tile)
         running = np.maximum.accumulate(known, axis=1) & np.maximum.accumulate(known[:, ::-1], axis=1)[:, ::-1]
@@ -103,17 +103,19 @@ def _quantiles(it: Inference, group: Group, among: Mask, times: Times, shown: In
     return band, len(rows)
 
 
-def _sealed_results(on: Canvas, it: Inference, index: int, holdouts: Sequence[HoldoutStatus], start: float) -> int:
+def _sealed_results(
+    on: Canvas, inference: Inference, index: int, holdouts: Sequence[HoldoutStatus], start: float
+) -> int:
     """Continue the curve with the newest result that a look recorded for this trial, and return its last date."""
-    history, pick = it.family.history, it.family.own[index].pick
+    history, pick = inference.family.history, inference.family.own[index].pick
     looks = (each for holdout in holdouts for each in holdout.exposures if each.test)
     for exposure in sorted(looks, key=lambda each: -each.id):
         look, outcome = Look.of(history, exposure.id), history.outcomes[exposure.id].body
-        if look.search is it.family.search and pick in look.selection.selected:
+        if look.search is inference.family.search and pick in look.selection.selected:
             excess = Excess.of(look.protocol)._replace(sign=1.0)
             excess = excess._replace(benchmark=outcome.benchmark or excess.benchmark)
             row = Row((outcome.series[look.selection.selected.index(pick)],), excess)
-            times, values = load_row(it.funnel.groups[0].panel.source.blobs, row)
+            times, values = load_row(inference.funnel.groups[0].panel.source.blobs, row)
             shown = spaced(len(times), _POINTS // 2)
             on.axes.plot(periods.moments(times[shown]), start + np.nancumsum(values)[shown], color=WINNER, zorder=4)
             return int(times[-1])

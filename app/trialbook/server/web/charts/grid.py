@@ -75,9 +75,9 @@ def _axes(table: Table) -> list[_Axis]:
 
 def _cells(table: Table, across: _Axis, down: _Axis, figures: Floats) -> Floats:
     """Each cell's best figure. A pruned trial's is of fewer dates, and would swamp the scale."""
-    it = table.judgement.inference
-    merit = np.abs(figures) if it.two_sided else Excess.of(it.protocol).sign * figures
-    completed = np.array([attempt.trial.status == "completed" for attempt in it.family.own])
+    inference = table.judgement.inference
+    merit = np.abs(figures) if inference.two_sided else Excess.of(inference.protocol).sign * figures
+    completed = np.array([attempt.trial.status == "completed" for attempt in inference.family.own])
     known = np.flatnonzero(completed & np.isfinite(figures) & (across.places >= 0) & (down.places >= 0))
     if not len(known):
         raise UnavailableError("No completed trial on the grid has a result to show.")

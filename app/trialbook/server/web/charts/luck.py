@@ -5,7 +5,8 @@ from typing import Any
 import numpy as np
 
 from trialbook import stats
-from trialbook.analysis.method.inference import Inference, need
+from trialbook.analysis.availability import need
+from trialbook.analysis.method.inference import Inference
 from trialbook.analysis.report.table import Table
 from trialbook.analysis.series.panel import Excess
 from trialbook.errors import UnavailableError
@@ -22,37 +23,37 @@ _STEPS = 400
 _OTHERS: dict[str, Any] = {"facecolor": PALE, "edgecolor": FAMILY, "hatch": "////"}
 
 
-def _strengths(it: Inference) -> Floats:
+def _strengths(inference: Inference) -> Floats:
     """Each attempt's mean in standard errors: the resample's where it has one, and else Student's."""
-    strengths = it.evidence.columns["t"].copy()
-    if not isinstance(joint := it.joint, Unavailable):
-        strengths[it.sample[0].members[joint.resampled]] = joint.statistic[joint.resampled]
+    strengths = inference.evidence.columns["t"].copy()
+    if not isinstance(joint := inference.joint, Unavailable):
+        strengths[need(inference.sample).group.members[joint.resampled]] = joint.statistic[joint.resampled]
     strengths[~np.isfinite(strengths)] = np.nan
-    return np.abs(strengths) if it.two_sided else strengths
+    return np.abs(strengths) if inference.two_sided else strengths
 
 
-def _unit(it: Inference) -> str:
-    name = "t-statistic" if np.isnan(it.adjusted["romano_wolf"]).all() else "Block t-statistic"
-    return f"{name}, either sign" if it.two_sided else name
+def _unit(inference: Inference) -> str:
+    name = "t-statistic" if np.isnan(inference.adjusted["romano_wolf"]).all() else "Block t-statistic"
+    return f"{name}, either sign" if inference.two_sided else name
 
 
-def _noise(it: Inference) -> tuple[NullMaximum, float | None, str]:
+def _noise(inference: Inference) -> tuple[NullMaximum, float | None, str]:
     """The best of noise, the value that passes, and where they come from."""
-    if np.isnan(it.adjusted["romano_wolf"][it.winner]):
-        cutoff = stats.gaussian_cutoff(it.count, it.protocol.alpha, two_sided=it.two_sided)
+    if np.isnan(inference.adjusted["romano_wolf"][inference.winner]):
+        cutoff = stats.gaussian_cutoff(inference.count, inference.protocol.alpha, two_sided=inference.two_sided)
         source = "The winner cannot be resampled, so this takes the trials to be independent and normal."
-        return NullMaximum.of(np.empty(0), it.count, it.two_sided), cutoff, source
-    joint = need(it.joint)
-    outside = it.count - int(joint.resampled.sum())
+        return NullMaximum.of(np.empty(0), inference.count, inference.two_sided), cutoff, source
+    joint = need(inference.joint)
+    outside = inference.count - int(joint.resampled.sum())
     source = f"From {plural(len(joint.maxima), 'resample')} of the family's own series"
     source += f", with {plural(outside, 'further trial')} taken as independent." if outside else "."
-    return NullMaximum.of(joint.maxima, outside, it.two_sided), joint.cutoff, source
+    return NullMaximum.of(joint.maxima, outside, inference.two_sided), joint.cutoff, source
 
 
 def best_of_noise(table: Table) -> Chart:
-    it = table.judgement.inference
-    it.of_winner("sharpe")
-    winner, (noise, cutoff, source) = float(_strengths(it)[it.winner]), _noise(it)
+    inference = table.judgement.inference
+    inference.of_winner("sharpe")
+    winner, (noise, cutoff, source) = float(_strengths(inference)[inference.winner]), _noise(inference)
     low, high = noise.points[np.searchsorted(np.cumsum(noise.mass), [0.0005, 0.999])]
     # The masses lie on a grid of 0.02, so a bin takes a whole number of its points.
     width = 0.02 * np.ceil((high - low) / 0.8 + 0.01)
@@ -62,19 +63,19 @@ def best_of_noise(table: Table) -> Chart:
         if cutoff is not None:
             on.axes.axvline(cutoff, color=INK, linestyle="--", linewidth=1.2, label=f"Passes at {cutoff:.2f}")
         on.mark(winner, f"Winner {winner:.2f}")
-        on.axes.set(xlabel=_unit(it), yticks=[], ylim=(0, 1.12 * shares.max()))
+        on.axes.set(xlabel=_unit(inference), yticks=[], ylim=(0, 1.12 * shares.max()))
         on.axes.spines["left"].set_visible(False)
         on.legend()
         return on.chart(
-            f"With no edge at all, the best of {plural(it.count, 'trial')} would reach about {noise.mean:.2f}. "
+            f"With no edge at all, the best of {plural(inference.count, 'trial')} would reach about {noise.mean:.2f}. "
             f"The winner has {winner:.2f}. {source}"
         )
 
 
 def all_trials(table: Table) -> Chart:
-    it, name = table.judgement.inference, formats.figure_column(table)
+    inference, name = table.judgement.inference, formats.figure_column(table)
     own, label = table.columns[name], formats.LABELS[name]
-    others = _others(it, name)[len(own) :]
+    others = _others(inference, name)[len(own) :]
     known = [values[np.isfinite(values)] for values in (own, others)]
     if not len(known[0]):
         raise UnavailableError("No trial of this search has a result to show.")
@@ -84,8 +85,8 @@ def all_trials(table: Table) -> Chart:
         on.axes.stairs(ours, edges, fill=True, color=FAMILY, label="This search")
         if theirs.any():
             on.axes.stairs(ours + theirs, edges, baseline=ours, fill=True, label="Rest of family", **_OTHERS)
-        if it.winner is not None and np.isfinite(own[it.winner]):
-            on.mark(own[it.winner], f"Winner {formats.figure(own[it.winner], name)}")
+        if inference.winner is not None and np.isfinite(own[inference.winner]):
+            on.mark(own[inference.winner], f"Winner {formats.figure(own[inference.winner], name)}")
         _count_axis(on, label)
         low, middle, high = (formats.figure(value, name) for value in np.quantile(known[0], [0, 0.5, 1]))
         missing = len(own) - len(known[0])
@@ -103,39 +104,45 @@ def _count_axis(on: Canvas, label: str) -> None:
     on.legend()
 
 
-def _others(it: Inference, name: str) -> Floats:
+def _others(inference: Inference, name: str) -> Floats:
     """The figure as posted, for the family's attempts that have the same measure. Scores share no scale."""
-    protocols, evidence = it.family.protocols.values(), it.evidence
+    protocols, evidence = inference.family.protocols.values(), inference.evidence
     alike = name != "score"
-    signs = (Excess.of(its).sign if alike and its.measure == it.protocol.measure else np.nan for its in protocols)
+    signs = (
+        Excess.of(its).sign if alike and its.measure == inference.protocol.measure else np.nan for its in protocols
+    )
     return evidence.per_search(signs) * (evidence.columns["mean"] if name == "ic" else evidence.annual_sharpe)
 
 
 def best_so_far(table: Table) -> Chart:
-    it = table.judgement.inference
-    counted = np.flatnonzero(it.tested)
-    in_order = counted[np.argsort([it.family.attempts[index].position for index in counted.tolist()])]
-    best = np.fmax.accumulate(_strengths(it)[in_order])
+    inference = table.judgement.inference
+    counted = np.flatnonzero(inference.tested)
+    in_order = counted[np.argsort([inference.family.attempts[index].position for index in counted.tolist()])]
+    best = np.fmax.accumulate(_strengths(inference)[in_order])
     if np.isnan(best).all():
         raise UnavailableError("No trial has a t-statistic: that takes a series that varies, or a summary.")
-    if it.count < 2:
+    if inference.count < 2:
         raise UnavailableError("One trial has no rivals.")
     seen = _spread(len(best), _STEPS)
-    counts = _spread(it.count, 24)
-    luck = [stats.expected_maximum(count, it.two_sided) for count in counts.tolist()]
+    counts = _spread(inference.count, 24)
+    luck = [stats.expected_maximum(count, inference.two_sided) for count in counts.tolist()]
     caption = (
         f"The family's best as trials were added, now {best[-1]:.2f}. Luck alone lifts the best of "
-        f"{plural(it.count, 'independent trial')} to {luck[-1]:.2f}"
+        f"{plural(inference.count, 'independent trial')} to {luck[-1]:.2f}"
     )
     with canvas() as on:
         on.axes.step(seen, best[seen - 1], where="post", color=WINNER, linewidth=2, label="Best so far")
         on.axes.plot(seen[-1], best[-1], "o", color=WINNER, markersize=4)
         on.axes.plot(counts, luck, "--", color=INK, linewidth=1.2, label="Luck line")
-        if not isinstance(joint := it.joint, Unavailable) and joint.resampled.any():
-            on.axes.plot(it.count, joint.expected_maximum, "D", color=MUTED, markersize=6, label="Luck, resampled")
+        if not isinstance(joint := inference.joint, Unavailable) and joint.resampled.any():
+            on.axes.plot(
+                inference.count, joint.expected_maximum, "D", color=MUTED, markersize=6, label="Luck, resampled"
+            )
             caption += f", and the best of these trials, alike as they are, to {joint.expected_maximum:.2f}"
-        on.axes.set(xscale="log" if it.count > 30 else "linear", xlabel="Trials counted", ylabel=_unit(it))
-        on.axes.set_xticks(*_count_ticks(it.count))
+        on.axes.set(
+            xscale="log" if inference.count > 30 else "linear", xlabel="Trials counted", ylabel=_unit(inference)
+        )
+        on.axes.set_xticks(*_count_ticks(inference.count))
         on.axes.minorticks_off()
         on.axes.grid(axis="y")
         on.legend()

@@ -4,8 +4,8 @@ from typing import Any
 
 import numpy as np
 
-from trialbook.analysis.method.inference import need
-from trialbook.analysis.report.table import Table
+from trialbook.analysis.availability import need
+from trialbook.analysis.report.description import Description
 from trialbook.server.web.charts.canvas import FAMILY, INK, MUTED, PALE, WINNER, Chart, canvas
 from trialbook.server.web.formats import figure
 
@@ -14,8 +14,8 @@ _BELOW: dict[str, Any] = {"facecolor": "#fbe6da", "edgecolor": WINNER, "hatch": 
 _DOTS: dict[str, Any] = {"markersize": 3.5, "markerfacecolor": PALE, "markeredgecolor": FAMILY, "markeredgewidth": 0.7}
 
 
-def logits(table: Table) -> Chart:
-    found = need(table.judgement.statistics.pbo)
+def logits(description: Description) -> Chart:
+    found = need(description.statistics.pbo)
     edges, shares = np.array(found.logits.edges), np.array(found.logits.counts) / found.splits
     middle = len(shares) // 2
     with canvas() as on:
@@ -33,10 +33,10 @@ def logits(table: Table) -> Chart:
         )
 
 
-def degradation(table: Table) -> Chart:
-    it = table.judgement.inference
-    found, ic = need(it.overfitting), it.protocol.measure == "ic"
-    scale, unit = (1.0, "IC / its deviation") if ic else (it.protocol.periods_per_year**0.5, "annual Sharpe")
+def degradation(description: Description) -> Chart:
+    inference = description.judgement.inference
+    found, ic = need(description.workings.overfitting), inference.protocol.measure == "ic"
+    scale, unit = (1.0, "IC / its deviation") if ic else (inference.protocol.periods_per_year**0.5, "annual Sharpe")
     inside, outside = scale * found.in_sample, scale * found.out_of_sample
     shown = np.random.default_rng(0).permutation(found.splits)[:_POINTS]
     with canvas() as on:

@@ -1,0 +1,87 @@
+"""The table of methods. A version names the functions that decide, and a released one never changes."""
+
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass, replace
+
+from trialbook import stats
+from trialbook.analysis.family import members, openness
+from trialbook.analysis.family.members import CountUnseen, Family
+from trialbook.analysis.holdouts import confirmation, looks
+from trialbook.analysis.holdouts.confirmation import Standing
+from trialbook.analysis.holdouts.looks import Look
+from trialbook.analysis.method import chances, deflation, eligibility, primary
+from trialbook.analysis.method.eligibility import Eligibility
+from trialbook.analysis.method.funnel import Funnel
+from trialbook.analysis.method.inference import Inference, JointTester
+from trialbook.analysis.method.primary import Primary
+from trialbook.analysis.series import evidence
+from trialbook.analysis.series.evidence import Group
+from trialbook.analysis.series.panel import Source
+from trialbook.errors import UnknownVersionError
+from trialbook.record.series import Blobs, Series
+from trialbook.schema.holdouts import LookTest, TestedTrial
+from trialbook.schema.replies import Finding, Unavailable
+from trialbook.schema.statistics import DeflatedSharpe
+from trialbook.stats.panel import Mask
+
+
+@dataclass(frozen=True, kw_only=True)
+class Method:
+    """The slots, in the order that a decision uses them."""
+
+    version: int
+    # The family: what it counts that left no entry, and why it is open.
+    count_unseen: CountUnseen
+    openness: Callable[[Family], list[Finding]]
+    # Its series on shared calendars, and the attempts that can win.
+    align: Callable[[Family, Source], list[Group]]
+    eligibility: Eligibility
+    # The tests in sample.
+    chances: Callable[[Funnel], Mask]
+    joint_test: JointTester
+    deflated_sharpe: Callable[[Inference], DeflatedSharpe]
+    primary_test: Callable[[Inference, DeflatedSharpe | Unavailable], Primary]
+    doubts: Callable[[Inference, float], Iterable[stats.Doubt]]
+    # Out of sample: the test of a look's picks, and the verdict that looks leave a pick with.
+    holdout_test: Callable[[Look, Sequence[Series], Series | None, Blobs], list[TestedTrial]]
+    standing: Standing
+
+    def test_look(self, look: Look, series: Sequence[Series], benchmark: Series | None, blobs: Blobs) -> LookTest:
+        """Raises `InvalidError` if a series does not cover the range."""
+        trials = self.holdout_test(look, series, benchmark, blobs)
+        return LookTest(method_version=self.version, alpha=look.alpha, trials=trials)
+
+
+METHOD_1 = Method(
+    version=1,
+    count_unseen=members.all_declared,
+    openness=openness.reasons_open,
+    align=evidence.groups_of,
+    eligibility=eligibility.on_newest_revision,
+    chances=chances.in_last_window,
+    joint_test=stats.joint_test,
+    deflated_sharpe=deflation.lower_of_both,
+    primary_test=primary.of_last_window,
+    doubts=primary.doubts_counting_extensions,
+    holdout_test=looks.holm_across_picks,
+    standing=confirmation.must_pass_every_holdout,
+)
+METHOD_2 = replace(
+    METHOD_1,
+    version=2,
+)
+METHODS = {method.version: method for method in (METHOD_1, METHOD_2)}
+
+
+def newest() -> Method:
+    """The method of live reports and of new entries."""
+    return METHODS[max(METHODS)]
+
+
+def recorded_by(version: object, position: int) -> Method:
+    """The method that the entry at `position` names."""
+    if not isinstance(version, int) or version not in METHODS:
+        raise UnknownVersionError(
+            f"Entry {position} used method version {version}, which this release lacks. Upgrade trialbook."
+        )
+    return METHODS[version]

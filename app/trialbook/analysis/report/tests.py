@@ -1,0 +1,96 @@
+"""The family's tests, as a report states them."""
+
+from dataclasses import asdict
+
+import numpy as np
+
+from trialbook import stats
+from trialbook.analysis.availability import need
+from trialbook.analysis.method import deflation
+from trialbook.analysis.method.inference import Inference
+from trialbook.analysis.method.primary import Primary, repeat_rule
+from trialbook.analysis.report.diagnostics import Workings
+from trialbook.errors import UnavailableError
+from trialbook.schema import statistics as results
+from trialbook.schema.replies import finite
+
+
+def deflated_sharpe(workings: Workings) -> results.DeflatedSharpe:
+    return need(workings.judgement.deflated)
+
+
+def probabilistic_sharpe(workings: Workings) -> results.ProbabilisticSharpe:
+    inference = workings.inference
+    inputs = {name: inference.of_winner(name) for name in ("sharpe", "observations", "skewness", "kurtosis")}
+    return results.ProbabilisticSharpe.model_validate(
+        {"probability": deflation.probabilistic_sharpe(inference, 0.0), **inputs}
+    )
+
+
+def newey_west(workings: Workings) -> results.NeweyWest:
+    inference = workings.inference
+    if np.isnan(t := inference.of_winner("newey_west_t")):
+        raise UnavailableError("The winner has a summary, and a long-run variance needs its series.")
+    p = float(stats.student_p(t, inference.of_winner("observations"), inference.two_sided))
+    return results.NeweyWest(
+        t_statistic=t, p_value=p, bandwidth=int(need(inference.sample).moments.bandwidth[inference.row])
+    )
+
+
+def _of_winner(inference: Inference, name: str) -> float | None:
+    return None if inference.winner is None else finite(inference.adjusted[name][inference.winner])
+
+
+def adjustment(name: str, workings: Workings) -> results.Adjustment:
+    inference = workings.inference
+    if np.isnan(inference.p_values).all():
+        raise UnavailableError("No trial has a p-value: that takes a series that varies, or a summary.")
+    return results.Adjustment(
+        method=name.replace("_", "-").title(),
+        controls="false discovery rate" if name.startswith("benjamini") else "family-wise error rate",
+        adjusted_p=_of_winner(inference, name),
+        rejected=int((inference.adjusted[name] <= inference.protocol.alpha).sum()),
+        trials=inference.count,
+    )
+
+
+def romano_wolf(workings: Workings) -> results.RomanoWolf:
+    inference = workings.inference
+    joint = need(inference.joint)
+    if not (resampled := int(joint.resampled.sum())):
+        raise UnavailableError("No trial has 20 blocks that hold a non-zero value, so none can be resampled.")
+    return results.RomanoWolf(
+        adjusted_p=_of_winner(inference, "romano_wolf"),
+        statistic=None if inference.row is None else finite(joint.statistic[inference.row]),
+        cutoff=joint.cutoff,
+        rejected=int((inference.adjusted["romano_wolf"] <= inference.protocol.alpha).sum()),
+        resampled=resampled,
+        counted_outside=inference.count - resampled,
+        replicates=joint.geometry.replicates,
+        block_length=joint.geometry.block_length,
+        seed=inference.family.search.seed,
+    )
+
+
+def _global(method: str, p: float | None) -> results.GlobalTest:
+    if p is None:
+        raise UnavailableError("No trial is in the resample.")
+    return results.GlobalTest(method=method, p_value=p)
+
+
+def maximum(workings: Workings) -> results.GlobalTest:
+    return _global("single-step maximum test", need(workings.inference.joint).maximum_p)
+
+
+def spa(workings: Workings) -> results.GlobalTest:
+    return _global("Hansen (2005) superior predictive ability", need(workings.inference.joint).spa_p)
+
+
+def procedure(workings: Workings) -> results.GlobalTest:
+    primary = workings.judgement.primary
+    test = (isinstance(primary, Primary) and primary.procedure) or repeat_rule(workings.inference)
+    return _global("the whole selection rule, repeated on each replicate", test.p_value)
+
+
+def geometry(workings: Workings) -> results.Geometry:
+    return results.Geometry(**asdict(need(workings.inference.joint).geometry))
