@@ -7,16 +7,16 @@ from pathlib import Path
 import numpy as np
 
 from trialbook.errors import InvalidError
+from trialbook.importers.containers.columnar import read_parquet
 from trialbook.importers.frame import Frame
-from trialbook.importers.grid import read_text
-from trialbook.importers.layout import find_table
-from trialbook.importers.long import read_long
+from trialbook.importers.grids.grid import read_text
+from trialbook.importers.grids.layout import find_table
 from trialbook.importers.options import Options
-from trialbook.importers.parquet import read_parquet
-from trialbook.importers.rows import read_rows
-from trialbook.importers.shape import is_long
+from trialbook.importers.shapes.choice import is_long
+from trialbook.importers.shapes.long import read_long
+from trialbook.importers.shapes.rows import read_rows
+from trialbook.importers.shapes.wide import read_wide
 from trialbook.importers.table import Table
-from trialbook.importers.wide import read_wide
 
 _SHAPES = {"wide": "dates down and trials across", "long": "long form", "rows": "one row for each trial"}
 
@@ -40,7 +40,7 @@ def _load(path: Path, options: Options) -> Frame:
         if suffix in (".parquet", ".parq", ".pq"):
             return read_parquet(path, options)
         if suffix in (".xlsx", ".xlsm", ".xlsb", ".xls", ".ods"):
-            from trialbook.importers.workbook import read_workbook
+            from trialbook.importers.containers.workbook import read_workbook
 
             path.stat()
             return find_table(read_workbook(path, options), options)

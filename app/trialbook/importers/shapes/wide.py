@@ -7,13 +7,13 @@ import numpy as np
 
 from trialbook.errors import InvalidError
 from trialbook.importers import names
-from trialbook.importers.dates import read_dates
 from trialbook.importers.frame import Column, Frame, Indices
-from trialbook.importers.numbers import Numbers, is_words, read_numbers
 from trialbook.importers.options import Options
 from trialbook.importers.params import params_key, read_params
 from trialbook.importers.table import Dates, Floats, Series, Table, Trial
-from trialbook.importers.units import to_returns
+from trialbook.importers.values.dates import read_dates
+from trialbook.importers.values.numbers import Numbers, is_words, read_numbers
+from trialbook.importers.values.units import to_returns
 
 
 def read_wide(frame: Frame, options: Options) -> Table:

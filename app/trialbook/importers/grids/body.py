@@ -5,9 +5,9 @@ import re
 import numpy as np
 
 from trialbook.importers import names
-from trialbook.importers.dates import DATE
 from trialbook.importers.frame import Indices
-from trialbook.importers.grid import NUMBER, Grid
+from trialbook.importers.grids.grid import NUMBER, Grid
+from trialbook.importers.values.dates import DATE
 
 _TOTAL = re.compile(r"(?i)(grand )?(totals?|sum|average|mean|median):?")
 _REMARK = re.compile(r"(?i)#|```|©|copyright|\w[\w ]*: ")

@@ -9,10 +9,10 @@ from numpy.typing import NDArray
 from trialbook.errors import InvalidError
 from trialbook.importers import names
 from trialbook.importers.frame import Column, Frame
-from trialbook.importers.numbers import is_words, read_numbers
 from trialbook.importers.options import Options
 from trialbook.importers.table import Floats, Summary
-from trialbook.importers.units import CODE_FAULT, is_missing_code
+from trialbook.importers.values.numbers import is_words, read_numbers
+from trialbook.importers.values.units import CODE_FAULT, is_missing_code
 
 # In the order of `Options.result_columns`.
 _MEASURES = {"sharpe": names.SHARPE, "t": names.T, "ic": names.IC, "score": (*names.SCORE, "value")}

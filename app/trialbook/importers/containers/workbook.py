@@ -7,7 +7,7 @@ import numpy as np
 import polars as pl
 
 from trialbook.errors import InvalidError
-from trialbook.importers.grid import Grid, trimmed
+from trialbook.importers.grids.grid import Grid, trimmed
 from trialbook.importers.names import listed
 from trialbook.importers.options import Options
 

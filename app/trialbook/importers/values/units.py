@@ -6,9 +6,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from trialbook.errors import InvalidError
-from trialbook.importers.numbers import Numbers
 from trialbook.importers.options import Options
 from trialbook.importers.table import Floats
+from trialbook.importers.values.numbers import Numbers
 
 MISSING_CODES = (-99.99, -99.9, -99.0, -999.0, -999.9, -999.99, -9999.0, -99999.0)
 _SAMPLE_DATES = 100

@@ -3,8 +3,8 @@
 from trialbook.errors import InvalidError
 from trialbook.importers import names
 from trialbook.importers.frame import Frame
-from trialbook.importers.numbers import is_words
 from trialbook.importers.options import Options
+from trialbook.importers.values.numbers import is_words
 
 
 def is_row_per_trial(header: list[str], options: Options) -> bool:

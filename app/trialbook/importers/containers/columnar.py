@@ -8,11 +8,11 @@ import numpy as np
 import polars as pl
 
 from trialbook.errors import InvalidError
-from trialbook.importers.dates import date_position
 from trialbook.importers.frame import Frame, headed
-from trialbook.importers.grid import trimmed
+from trialbook.importers.grids.grid import trimmed
 from trialbook.importers.options import Options
-from trialbook.importers.shape import is_row_per_trial
+from trialbook.importers.shapes.choice import is_row_per_trial
+from trialbook.importers.values.dates import date_position
 
 
 def read_parquet(path: Path, options: Options) -> Frame:

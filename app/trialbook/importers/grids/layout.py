@@ -7,12 +7,12 @@ import numpy as np
 
 from trialbook.errors import InvalidError
 from trialbook.importers import names
-from trialbook.importers.body import dated_rows, has_number, trial_rows
-from trialbook.importers.dates import DATE, date_position
 from trialbook.importers.frame import Column, Frame, Indices, headed
-from trialbook.importers.grid import NUMBER, Grid
+from trialbook.importers.grids.body import dated_rows, has_number, trial_rows
+from trialbook.importers.grids.grid import NUMBER, Grid
 from trialbook.importers.options import Options
-from trialbook.importers.shape import is_row_per_trial
+from trialbook.importers.shapes.choice import is_row_per_trial
+from trialbook.importers.values.dates import DATE, date_position
 
 _TOP = 60
 _UNIT = re.compile(r"(?i)[(\[].*[)\]]|(in )?(%|percent|pct)|decimal|fraction|units?|yyyy\S*|-")

@@ -5,11 +5,11 @@ from collections import Counter
 from trialbook.errors import InvalidError
 from trialbook.importers import names
 from trialbook.importers.frame import Column, Frame
-from trialbook.importers.numbers import is_words
 from trialbook.importers.options import Options
 from trialbook.importers.params import params_key, read_params, read_status
-from trialbook.importers.results import read_results
+from trialbook.importers.shapes.results import read_results
 from trialbook.importers.table import Params, Summary, Table, Trial
+from trialbook.importers.values.numbers import is_words
 
 
 def read_rows(frame: Frame, options: Options) -> Table:

@@ -1,0 +1,1 @@
+"""From a table's columns to trials: a module for each shape."""

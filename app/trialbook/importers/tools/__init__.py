@@ -1,0 +1,1 @@
+"""The exports of particular tools, which need no options."""
