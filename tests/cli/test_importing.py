@@ -43,8 +43,18 @@ def test_a_changed_column_is_another_attempt(book, bring):
     assert (outcome["added"], outcome["report"]["trials"]["counted"]) == (1, 5)
 
 
+def test_the_lowest_loss_wins_once_the_direction_is_given(book, bring):
+    losses = "strategy,objective\nsteady,-1.2\nflat,-0.05\nbleeder,1.7\n"
+    assert refused(bring(*NEW, table=losses), "--direction less")
+    report = bring(*NEW, "--direction", "less", "--json", table=losses).json()["report"]
+    assert report["winner"]["key"] == "steady"
+    assert bring(table=losses).code == 0
+    bring(*NEW, search="greater by default")
+    assert refused(bring(table=losses, search="greater by default"), "--direction less")
+
+
 def test_a_dry_run_needs_no_ledger_and_shows_each_trial(bring):
-    assert "nothing was written" in bring("--dry-run").out
+    assert "Named: a, b, c, d.\nThis was a dry run: nothing was written" in bring("--dry-run").out
     [read] = bring(
         "--dry-run", "--json", "--percent", "--ignore", "c", "--ignore", "b", table=FRAME[list("abc")]
     ).json()["read"]

@@ -1,3 +1,5 @@
+from pathlib import Path
+
 import pytest
 
 from trialbook.importers import Options, read
@@ -13,3 +15,9 @@ def load(tmp_path):
         return read(path, Options(**options))
 
     return load
+
+
+@pytest.fixture
+def sample():
+    """Read one of the small made-up files in files/, each of which has a trait of real exports."""
+    return lambda name, **options: read(Path(__file__).with_name("files") / name, Options(**options))

@@ -13,11 +13,14 @@ from trialbook.client.search import Search
 from trialbook.client.trials import as_span
 from trialbook.errors import ConflictError, InvalidError, NotFoundError
 from trialbook.importers import Series
+from trialbook.importers.names import listed
 from trialbook.importers.options import flag
 from trialbook.integrations.batches import Batch, calendar_of
 from trialbook.record.series import Observations
 from trialbook.schema.posts import Result
 
+# A few lines of a terminal. --json lists every trial.
+_MOST_NAMED = 20
 _TERMS = ("periods_per_year", "measure", "direction")
 
 
@@ -62,7 +65,8 @@ class Destination:
         outcome = _describe(batch)
         self._say(*batch.notes)
         if self.target.dry_run:
-            self._say("This was a dry run: nothing was written.")
+            keys = listed((facts.key for facts, _, _ in batch.results), _MOST_NAMED)
+            self._say(*[f"Named: {keys}."] * bool(keys), "This was a dry run: nothing was written.")
             outcome["read"] = list(map(_preview, batch.results)) if self.target.json else []
         else:
             outcome |= self._record(batch)

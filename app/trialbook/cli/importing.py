@@ -66,7 +66,12 @@ def _destination(target: Target) -> "Destination":
 @commands.command("import")
 @grouped(_HELPS)
 def import_file(
-    file: Annotated[Path, typer.Argument(metavar="FILE", help="CSV, TSV, Parquet or xlsx.")],
+    file: Annotated[
+        Path,
+        typer.Argument(
+            metavar="FILE", help="CSV, JSON lines, Parquet, Feather, a workbook, or one of these compressed."
+        ),
+    ],
     target: Target,
     options: Options,
 ) -> None:
@@ -75,7 +80,9 @@ def import_file(
     from trialbook.integrations.batches import Batch
 
     to = _destination(target)
-    table = read(file, replace(options, periods_per_year=to.term("periods_per_year")))
+    # "greater" may be only the search's default, which says nothing about this file's scores.
+    direction = target.direction or (None if to.term("direction") == "greater" else to.term("direction"))
+    table = read(file, replace(options, periods_per_year=to.term("periods_per_year"), direction=direction))
     to.receive(Batch.of(table, to.span))
 
 

@@ -9,11 +9,9 @@ from trialbook.importers.table import Table
 
 def as_frame(table: Table) -> pd.DataFrame:
     """A column for each series, on all their dates. One that has no value at all is NaN throughout."""
-    if table.shape == "rows":
-        raise InvalidError("The file has no dated values. It needs a column of dates, and one for each series.")
     dated = {trial.key: pd.Series(trial.values, trial.dates) for trial in table.trials if trial.values is not None}
     if not dated:
-        raise InvalidError("The file has dates, but no values beside them.")
+        raise InvalidError("The file has no dated values. It needs a column of dates, and one for each series.")
     return pd.DataFrame(dated).reindex(columns=[trial.key for trial in table.trials]).rename_axis("date")
 
 

@@ -3,7 +3,6 @@
 import difflib
 from collections.abc import Sequence
 from dataclasses import dataclass, field
-from functools import cached_property
 
 import numpy as np
 import polars as pl
@@ -14,35 +13,48 @@ from trialbook.importers import names
 from trialbook.importers.options import flag
 
 Indices = NDArray[np.int64]
+Flags = NDArray[np.bool_]
+# As floats, these take 1.6 GB.
+MOST_CELLS = 200_000_000
 
 
 @dataclass(eq=False)
 class Column:
-    """`levels` holds the label and value of each header row, where there are several."""
+    """`levels` holds the label and value of each header row, where there are several.
+
+    `is_number` marks the cells that the file stores as numbers, to which no decimal mark applies.
+    """
 
     name: str
     cells: pl.Series
     levels: dict[str, str] = field(default_factory=dict)
     named: bool = True
+    is_number: Flags | None = None
+    folded: str = field(init=False)
 
-    @cached_property
-    def folded(self) -> str:
-        return names.fold(self.name)
+    def __post_init__(self) -> None:
+        self.folded = names.fold(self.name)
 
-    @cached_property
+    @property
     def text(self) -> pl.Series:
         """The cells as text; a blank one is null."""
-        if self.cells.dtype == pl.String:
-            return self.cells
-        if self.cells.dtype.is_nested() or self.cells.dtype in (pl.Duration, pl.Binary):
-            return pl.Series([None if c is None else str(c) for c in self.cells.to_list()], dtype=pl.String)
-        return self.cells.cast(pl.String)
+        return _as_text(self.cells)
+
+    def cell(self, row: int) -> str | None:
+        cell: str | None = _as_text(self.cells.slice(row, 1))[0]
+        return cell
 
     def is_row_number(self) -> bool:
         """Whether this is the index that pandas or R wrote in front of the data."""
         if self.named and self.name not in ("index", "Unnamed: 0", "X", "...1"):
             return False
         return bool(self.text.str.contains(r"^\d+$").all())
+
+
+def _as_text(cells: pl.Series) -> pl.Series:
+    if cells.dtype.is_nested() or cells.dtype in (pl.Duration, pl.Binary):
+        return pl.Series([None if cell is None else str(cell) for cell in cells.to_list()], dtype=pl.String)
+    return cells if cells.dtype == pl.String else cells.cast(pl.String)
 
 
 def headed(position: int, header: Sequence[str], labels: Sequence[str], cells: pl.Series) -> Column:
@@ -68,17 +80,19 @@ class Frame:
     # Where the dates are; None if each row is a trial.
     date: Column | None = None
     says_percent: bool = False
+    # An optimiser's log, in which a lower `loss` is known to be better.
+    minimises_loss: bool = False
 
     def place(self, row: int, column: Column) -> str:
-        return f"{self.unit.capitalize()} {self.lines[row]}, column {column.name!r}"
+        return f"{self.unit.capitalize()} {self.lines[row]}, column {names.clipped(column.name)!r}"
 
     def pair(self, first: int, second: int) -> str:
         return f"{self.unit.capitalize()}s {self.lines[first]} and {self.lines[second]}"
 
     def named(self, name: str, option: str) -> list[Column]:
         """The columns that an option names, ignoring case if none matches exactly."""
-        found = [c for c in self.columns if c.name == name]
-        found = found or [c for c in self.columns if c.name.casefold() == name.strip().casefold()]
+        found = [column for column in self.columns if column.name == name]
+        found = found or [column for column in self.columns if column.name.casefold() == name.strip().casefold()]
         if not found:
             known = [column.name for column in self.columns]
             near = names.listed(map(repr, difflib.get_close_matches(name, known) or known))
@@ -87,7 +101,7 @@ class Frame:
 
     def find(self, usual: Sequence[str]) -> Column | None:
         """The column with the earliest of these folded names."""
-        return next((c for word in usual for c in self.columns if c.folded == word), None)
+        return next((column for word in usual for column in self.columns if column.folded == word), None)
 
     def take(self, name: str | None, option: str, usual: Sequence[str] = ()) -> Column | None:
         """Remove the column that the option names or, without it, one with a usual name."""

@@ -32,10 +32,24 @@ RISK_FREE = _words("rf riskfree riskfreerate tbill benchmark")
 INCIDENTAL = _words(
     "created createdat updated starttime endtime duration runtime user notes tags sweep sourcetype "
     "sourcename experimentid artifacturi datetimestart datetimecomplete index hostname description "
-    "note remark remarks comment comments "
+    "note remark remarks comment comments definition "
     "rbar mean vol volatility std tabs pvalue totalreturn cagr maxdrawdown sortino calmar"
 )
 KNOWN = frozenset(DATE + TRIAL + VALUE + STATUS + SHARPE + T + IC + SCORE + OBSERVATIONS)
+
+# What a backtest measures. `take_profit`, `max_trades` and `return_window` are parameters, and do not match.
+_METRIC = re.compile(
+    r"(total|net|gross|cum|cumulative|ann|annual|annuali[sz]ed|avg|average|mean|median|final|end|ending|num|number|of|n"
+    r"|train|test|valid|val|oos|is|buyhold|benchmark|closed|long|short|winning|losing)*"
+    r"(returns?|profits?|pnl|pl|equity|balance|trades|(best|worst|avg)trade|tradecount|(max|maximum)?(drawdown|dd)|mdd"
+    r"|(win|hit)(rate|ratio|pct)|wins|losses|loss|expectancy|expectedpayoff|recoveryfactor|sqn|sharpe|sortino|calmar"
+    r"|omega|cagr|turnover|exposuretime|(final|end|ending|portfolio)(value|cash|capital)|accuracy|auc|rmse|mse|mae)"
+    r"(pct|percent|abs|usd|ratio|factor|final|peak|ann|total|duration)*"
+)
+_LOSSES = {"loss", "logloss", "objective", "cost", "error", "rmse", "mse", "mae", "mape", "drawdown"}
+_GAINS = {"neg", "negative", "profit", "win", "gain"}
+# Enough to recognise a name or a cell by.
+_SHOWN_CHARACTERS = 80
 
 PARAMETER_PREFIX = re.compile(r"(params?[._]|config[./])", re.IGNORECASE)
 METRIC_PREFIX = re.compile(r"(metrics\.|mean_test_|values_)", re.IGNORECASE)
@@ -46,6 +60,17 @@ _DECORATION = re.compile(r"^(metrics\.|user_attrs_|summary[./])|\(.*\)$|\[.*\]$|
 def fold(name: str) -> str:
     """The name without case, punctuation, a unit in brackets or a tracker's prefix for metrics."""
     return _DECORATION.sub("", name.casefold())
+
+
+def is_metric(name: str) -> bool:
+    """Whether a column of numbers under this name is one of a trial's results, and not a parameter."""
+    return bool(_METRIC.fullmatch(fold(name)))
+
+
+def may_be_loss(name: str) -> bool:
+    """Whether a score of this name is one that people often minimise."""
+    words = {word.casefold() for word in re.findall(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])", name)}
+    return bool(words & _LOSSES) and not words & _GAINS
 
 
 def is_tracker(names: Collection[str]) -> bool:
@@ -59,8 +84,12 @@ def is_tracker(names: Collection[str]) -> bool:
     )
 
 
+def clipped(text: str) -> str:
+    return text if len(text) <= _SHOWN_CHARACTERS else text[: _SHOWN_CHARACTERS - 3] + "..."
+
+
 def listed(names: Iterable[object], most: int = 8) -> str:
     """The first few names, for a message."""
-    shown = [str(name) for name in names]
+    shown = [clipped(str(name)) for name in names]
     rest = f" and {len(shown) - most:,} more" if len(shown) > most else ""
     return ", ".join(shown[:most]) + rest

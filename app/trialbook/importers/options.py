@@ -1,5 +1,6 @@
 """What the user declares about a file. Field `a_b` is the command-line option `--a-b`."""
 
+import io
 from dataclasses import dataclass
 from typing import Literal
 
@@ -28,6 +29,7 @@ class Options:
     fractions: bool = False
     prices: bool = False
     periods_per_year: float | None = None
+    direction: Literal["greater", "less", "two_sided"] | None = None
     # Columns.
     ignore: tuple[str, ...] = ()
     benchmark: str | None = None
@@ -49,6 +51,10 @@ class Options:
             raise InvalidError("Give only one of --percent, --fractions and --prices.")
         if sum(map(bool, self.result_columns)) > 1:
             raise InvalidError("Give only one of --sharpe-column, --t-column, --ic-column and --score-column.")
+        try:
+            io.TextIOWrapper(io.BytesIO(), self.encoding)
+        except LookupError:
+            raise InvalidError(f"--encoding: there is no {self.encoding!r}. Try cp1252.", "encoding") from None
         if self.decimal not in (None, ".", ","):
             raise InvalidError("--decimal must be '.' or ','.")
         if self.separator not in (None, "tab", r"\t") and len(self.separator or "") != 1:

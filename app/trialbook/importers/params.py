@@ -4,10 +4,12 @@ import math
 import re
 from collections.abc import Iterable
 
+from trialbook.client.params import default_key
 from trialbook.errors import InvalidError
 from trialbook.importers import names
 from trialbook.importers.frame import Column, Frame
 from trialbook.importers.table import Params, Status
+from trialbook.record import limits
 
 _WORDS: dict[Status, str] = {
     "completed": "completed complete finished success succeeded done ok terminated",
@@ -16,6 +18,8 @@ _WORDS: dict[Status, str] = {
     "started": "started running waiting scheduled pending queued preempted unfinished",
 }
 _STATUSES = {word: status for status, words in _WORDS.items() for word in words.split()}
+# Past this, a float no longer holds every whole number.
+_EXACT_INTEGERS = 2**53
 _CONSTANTS = {"true": True, "false": False}
 
 
@@ -36,22 +40,23 @@ def _value(cell: str, decimal: str) -> object:
     if re.fullmatch(r"-?(0|[1-9][0-9]*)(\.[0-9]+)?([eE][-+]?[0-9]+)?", number) and math.isfinite(float(number)):
         # pandas writes whole numbers as 10.0 in a column that has a blank.
         value = float(number)
-        return int(value) if value.is_integer() and abs(value) < 2**53 else value
+        return int(value) if value.is_integer() and abs(value) < _EXACT_INTEGERS else value
     return _CONSTANTS.get(cell.casefold(), cell)
 
 
 def params_key(params: Params) -> str:
     """A key that does not depend on the order of the columns."""
-    return ",".join(f"{name}={params[name]}" for name in sorted(params))
+    key = ",".join(f"{name}={params[name]}" for name in sorted(params))
+    return key if len(key) <= limits.KEY_LENGTH else default_key(params)
 
 
 def read_status(frame: Frame, column: Column | None, row: int) -> Status | None:
     """The status that the file gives this row, if any."""
-    if column is None or (cell := column.text[row]) is None:
+    if column is None or (cell := column.cell(row)) is None:
         return None
     if status := _STATUSES.get(names.fold(cell.rpartition(".")[2])):
         return status
     raise InvalidError(
-        f"{frame.place(row, column)}: {cell!r} is not a status. Use {names.listed(_WORDS)}, "
+        f"{frame.place(row, column)}: {names.clipped(cell)!r} is not a status. Use {names.listed(_WORDS)}, "
         "name another column with --status-column, or give --ignore for this one."
     )

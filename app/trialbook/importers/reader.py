@@ -7,51 +7,49 @@ from pathlib import Path
 import numpy as np
 
 from trialbook.errors import InvalidError
-from trialbook.importers.containers.columnar import read_parquet
+from trialbook.importers.containers.files import load
 from trialbook.importers.frame import Frame
-from trialbook.importers.grids.grid import read_text
-from trialbook.importers.grids.layout import find_table
+from trialbook.importers.names import listed
 from trialbook.importers.options import Options
 from trialbook.importers.shapes.choice import is_long
 from trialbook.importers.shapes.long import read_long
+from trialbook.importers.shapes.lookalikes import refuse_lookalikes
 from trialbook.importers.shapes.rows import read_rows
 from trialbook.importers.shapes.wide import read_wide
 from trialbook.importers.table import Table
+from trialbook.importers.tools import metatrader
+from trialbook.importers.values.date_parts import join_date_parts
 
 _SHAPES = {"wide": "dates down and trials across", "long": "long form", "rows": "one row for each trial"}
 
 
 def read_table(path: Path, options: Options) -> Table:
-    frame = _load(path, options)
+    loaded = load(path, options)
+    table = loaded if isinstance(loaded, Table) else _read_frame(loaded, options)
+    return replace(table, notes=(*_describe(table, options), *table.notes, *_without_result(table)))
+
+
+def _read_frame(frame: Frame, options: Options) -> Table:
     if not len(frame.lines):
         raise InvalidError("The file has no rows of data below a header.")
+    if metatrader.is_report([column.name for column in frame.columns]):
+        options = metatrader.with_meanings(frame, options)
     _drop_columns(frame, options)
-    if frame.date is None and options.shape in ("wide", "long"):
-        raise InvalidError("No column of dates was found. Name it with --date-column.", "date_column")
-    reader = read_rows if frame.date is None else read_long if is_long(frame, options) else read_wide
-    table = reader(frame, options)
-    frame.note("Trials with no result, which still count", _without_result(table))
-    return replace(table, notes=(*_describe(table, options), *frame.notes))
-
-
-def _load(path: Path, options: Options) -> Frame:
-    suffix = path.suffix.lower()
-    try:
-        if suffix in (".parquet", ".parq", ".pq"):
-            return read_parquet(path, options)
-        if suffix in (".xlsx", ".xlsm", ".xlsb", ".xls", ".ods"):
-            from trialbook.importers.containers.workbook import read_workbook
-
-            path.stat()
-            return find_table(read_workbook(path, options), options)
-        return find_table(read_text(path, options), options)
-    except OSError as error:
-        raise InvalidError(f"{path} cannot be read: {error.strerror or error}.") from error
+    refuse_lookalikes([column.name for column in (frame.date, *frame.columns) if column], options)
+    if frame.date is None:
+        if options.shape in ("wide", "long"):
+            raise InvalidError("No column of dates was found. Name it with --date-column.", "date_column")
+        table = read_rows(frame, options)
+    else:
+        join_date_parts(frame)
+        table = read_long(frame, options) if is_long(frame, options) else read_wide(frame, options)
+    return replace(table, notes=tuple(frame.notes))
 
 
 def _drop_columns(frame: Frame, options: Options) -> None:
     frame.remove([frame.date] if frame.date else [])
-    frame.skip([c for name in dict.fromkeys(options.ignore) for c in frame.named(name, "ignore")], "--ignore")
+    ignored = [column for name in dict.fromkeys(options.ignore) for column in frame.named(name, "ignore")]
+    frame.skip(ignored, "--ignore")
     frame.skip([column for column in frame.columns[:1] if column.is_row_number()], "row numbers")
     # A table of trials may have its names under a blank heading.
     for column in frame.columns[frame.date is None :]:
@@ -64,11 +62,13 @@ def _drop_columns(frame: Frame, options: Options) -> None:
 
 
 def _without_result(table: Table) -> list[str]:
-    return [t.key for t in table.trials if t.values is None and t.summary is None and t.score is None]
+    keys = [trial.key for trial in table.trials if trial.values is None and not trial.summary and trial.score is None]
+    return [f"Trials with no result, which still count: {listed(keys)}."] if keys else []
 
 
 def _describe(table: Table, options: Options) -> list[str]:
-    statuses = ", ".join(f"{n:,} {status}" for status, n in Counter(t.status for t in table.trials).items())
+    counts = Counter(trial.status for trial in table.trials)
+    statuses = ", ".join(f"{count:,} {status}" for status, count in counts.items())
     notes = [f"Trials: {len(table.trials):,} ({statuses}), read as {_SHAPES[table.shape]}."]
     calendars = {id(trial.dates): trial.dates for trial in table.trials if trial.dates is not None}
     if calendars:

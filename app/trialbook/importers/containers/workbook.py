@@ -1,44 +1,64 @@
 """The cells of one sheet of a workbook."""
 
+from collections.abc import Collection
 from pathlib import Path
+from typing import Literal
 
 import fastexcel
 import numpy as np
 import polars as pl
 
 from trialbook.errors import InvalidError
+from trialbook.importers.containers.archives import check_parts
 from trialbook.importers.grids.grid import Grid, trimmed
 from trialbook.importers.names import listed
 from trialbook.importers.options import Options
 
 
 def read_workbook(path: Path, options: Options) -> Grid:
-    """The sheet named by the options, or else the only one that holds numbers."""
+    check_parts(path)
     try:
-        book = fastexcel.read_excel(path)
-        if options.sheet not in (None, *book.sheet_names):
-            raise InvalidError(f"--sheet: there is no {options.sheet!r}. Try {listed(book.sheet_names)}.")
-        grids = {name: _sheet(book, name) for name in book.sheet_names if options.sheet in (None, name)}
+        # Given bytes, the reader goes by the contents and not by the name.
+        book = fastexcel.read_excel(path.read_bytes())
+        grids = {name: _sheet(book, name, options) for name in book.sheet_names if options.sheet in (None, name)}
     except fastexcel.FastExcelError as error:
-        raise InvalidError(f"{path.name} cannot be read as a workbook. Save it again as xlsx.") from error
+        raise InvalidError(
+            f"{path.name} cannot be read as a workbook. Save it again as xlsx, without a password."
+        ) from error
+    return choose_sheet(grids, book.sheet_names, options)
+
+
+def choose_sheet(grids: dict[str, Grid], sheets: Collection[str], options: Options) -> Grid:
+    """The sheet named by the options, or else the only one that holds numbers."""
+    if options.sheet not in (None, *sheets):
+        raise InvalidError(f"--sheet: there is no {options.sheet!r}. Try {listed(sheets)}.")
     tables = [name for name, grid in grids.items() if grid.cells.cast(pl.Float64, strict=False).count() > 1]
-    if len(tables) > 1:
+    if len(tables) > 1 and not options.sheet:
         raise InvalidError(f"Several sheets hold numbers: {listed(tables)}. Choose one with --sheet.", "sheet")
-    name = tables[0] if tables else max(grids, key=lambda name: grids[name].cells.count())
-    if others := [other for other in book.sheet_names if other != name]:
+    name = options.sheet or (tables[0] if tables else max(grids, key=lambda name: grids[name].cells.count()))
+    if others := [other for other in sheets if other != name]:
         grids[name].notes.append(f"Read sheet {name!r}; skipped {listed(others)}.")
     return grids[name]
 
 
-def _sheet(book: fastexcel.ExcelReader, name: str) -> Grid:
-    text = book.load_sheet(name, header_row=None, skip_rows=0, dtypes="string").to_polars()
+def _sheet(book: fastexcel.ExcelReader, name: str, options: Options) -> Grid:
+    def load(dtype: Literal["string", "float", "boolean"]) -> pl.DataFrame:
+        return book.load_sheet(name, header_row=None, skip_rows=0, dtypes=dtype).to_polars()
+
+    text = load("string")
     height, width = text.shape
-    cells = pl.Series(dtype=pl.String)
+    cells, is_number = pl.Series(dtype=pl.String), None
     if height and width:
         # The reader rounds a number when it writes it as text, so numbers are read again as numbers.
-        numbers = book.load_sheet(name, header_row=None, skip_rows=0, dtypes="float").to_polars()
-        cells, exact = pl.concat(text.get_columns()), pl.concat(numbers.get_columns())
+        cells, exact = _by_rows(text), _by_rows(load("float"))
         rounded = (cells.cast(pl.Float64, strict=False) != exact).fill_null(False)
         cells = exact.cast(pl.String).zip_with(rounded, cells)
-        cells = cells.gather(np.arange(height * width).reshape(width, height).T.ravel())
-    return Grid(trimmed(cells), np.full(height, width), np.arange(height) + 1, "row")
+        if options.decimal == "," or cells.str.contains(r",\d").any():
+            # Read as truth values, text is null and numbers are not.
+            is_number = _by_rows(load("boolean")).is_not_null().to_numpy()
+    return Grid(trimmed(cells), np.full(height, width), np.arange(height) + 1, "row", is_number)
+
+
+def _by_rows(sheet: pl.DataFrame) -> pl.Series:
+    order = np.arange(sheet.height * sheet.width).reshape(sheet.width, sheet.height).T.ravel()
+    return pl.concat(sheet.get_columns()).gather(order)

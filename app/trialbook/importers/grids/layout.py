@@ -14,7 +14,9 @@ from trialbook.importers.options import Options
 from trialbook.importers.shapes.choice import is_row_per_trial
 from trialbook.importers.values.dates import DATE, date_position
 
-_TOP = 60
+# The header is looked for among this many rows that are not blank.
+_TOP_ROWS = 60
+_SHOWN_CHARACTERS = 40
 _UNIT = re.compile(r"(?i)[(\[].*[)\]]|(in )?(%|percent|pct)|decimal|fraction|units?|yyyy\S*|-")
 Rows = dict[int, list[str]]
 
@@ -24,7 +26,7 @@ def find_table(grid: Grid, options: Options) -> Frame:
     rows = np.flatnonzero((grid.filled > 0) & (grid.lines >= (options.header_line or 0)))
     if len(rows) < 2:
         raise InvalidError("The file has no rows of data below a header.")
-    top = {int(row): grid.row(row) for row in rows[:_TOP]}
+    top = {int(row): grid.row(row) for row in rows[:_TOP_ROWS]}
     head = min(top) if options.header_line else max(top, key=lambda row: _naming(top[row]))
     position = None
     if not is_row_per_trial(top[head], options):
@@ -59,7 +61,7 @@ def _beside(cells: list[str], position: int) -> list[str]:
 
 
 def _is_units(cells: list[str]) -> bool:
-    return any(cells[1:]) and not has_number(cells) and all(_UNIT.fullmatch(c) for c in cells[1:] if c)
+    return any(cells[1:]) and not has_number(cells) and all(_UNIT.fullmatch(cell) for cell in cells[1:] if cell)
 
 
 def _after_units(top: Rows, rows: Indices) -> Indices:
@@ -76,7 +78,7 @@ def _first_dated(top: Rows, head: int, position: int) -> int:
 def _header(above: Rows, position: int) -> Rows:
     """The header rows among those above the data: one, or one for each level and one naming the index."""
     # A row with a mistyped date is data, to be refused when the dates are read.
-    rows = [r for r, cells in above.items() if not _is_units(cells) and not _cell(cells, position)[:1].isdigit()]
+    rows = [row for row, cells in above.items() if not _is_units(cells) and not _cell(cells, position)[:1].isdigit()]
     dated = [row for row in rows if names.fold(_cell(above[row], position)) in names.DATE]
     if dated and _naming(above[dated[-1]])[1] >= _naming(above[rows[-1]])[1]:
         rows = rows[: rows.index(dated[-1]) + 1]
@@ -108,7 +110,11 @@ def _frame(grid: Grid, header: Rows, body: Indices, position: int | None) -> Fra
     if position is not None and len(rows) > 1:
         rows, labels = _levels(rows, position)
     columns = [headed(i, above, labels, cells[i]) for i, above in enumerate(zip(*rows, strict=True))]
-    frame = Frame([c for c in columns if c.named or c.cells.count()], grid.lines[body], grid.unit, grid.notes)
+    for place, column in enumerate(columns):
+        column.is_number = grid.numbers_in(place, body)
+    frame = Frame(
+        [column for column in columns if column.named or column.cells.count()], grid.lines[body], grid.unit, grid.notes
+    )
     if position is not None:
         name = _cell(header[max(header)], position) if len(header) > 1 else columns[position].name
         frame.remove([columns[position]])
@@ -146,6 +152,6 @@ def _note_lines(frame: Frame, grid: Grid, used: Indices) -> None:
     spans = []
     for run in runs:
         first, last = grid.lines[run[[0, -1]]]
-        opening = " ".join(filter(None, grid.row(run[0])))[:40]
+        opening = " ".join(filter(None, grid.row(run[0])))[:_SHOWN_CHARACTERS]
         spans.append(f"{first}{f' to {last}' if last > first else ''} ({opening!r})")
     frame.note(f"Skipped {grid.unit}s outside the table", spans)

@@ -4,13 +4,19 @@ from trialbook.errors import InvalidError
 from trialbook.importers import names
 from trialbook.importers.frame import Frame
 from trialbook.importers.options import Options
+from trialbook.importers.tools import metatrader
 from trialbook.importers.values.numbers import is_words
+
+# Two trials in long form have half as many dates as rows. A wide table with a stray repeat has nearly as many.
+_MOST_DISTINCT_DATES = 2 / 3
 
 
 def is_row_per_trial(header: list[str], options: Options) -> bool:
     """Whether the column names show that each row is a trial, even though some column may hold dates."""
     if options.shape:
         return options.shape == "rows"
+    if metatrader.is_report(header):
+        return True
     if any(options.result_columns) or options.date_column or options.value_column:
         return any(options.result_columns)
     header = [name for name in header if name not in options.ignore]
@@ -33,6 +39,10 @@ def is_long(frame: Frame, options: Options) -> bool:
     assert frame.date is not None
     if options.shape:
         return options.shape == "long"
-    if options.trial_column or options.value_column or frame.date.cells.n_unique() <= 2 * len(frame.lines) / 3:
+    if (
+        options.trial_column
+        or options.value_column
+        or frame.date.cells.n_unique() <= _MOST_DISTINCT_DATES * len(frame.lines)
+    ):
         return True
     return any(column.folded in names.TRIAL and is_words(column) for column in frame.columns if column.named)

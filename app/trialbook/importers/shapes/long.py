@@ -7,7 +7,7 @@ import polars as pl
 
 from trialbook.errors import InvalidError, TooLargeError
 from trialbook.importers import names
-from trialbook.importers.frame import Column, Frame, Indices
+from trialbook.importers.frame import MOST_CELLS, Column, Frame, Indices
 from trialbook.importers.options import Options
 from trialbook.importers.params import params_key, read_params, read_status
 from trialbook.importers.table import Dates, Series, Table, Trial
@@ -15,17 +15,15 @@ from trialbook.importers.values.dates import read_dates
 from trialbook.importers.values.numbers import Numbers, is_words, read_numbers
 from trialbook.importers.values.units import to_returns
 
-_MOST_CELLS = 200_000_000
-
 
 def read_long(frame: Frame, options: Options) -> Table:
     """`--benchmark` names a column or, if there is no such column, one of the trials."""
     calendar, days = np.unique(read_dates(frame, options), return_inverse=True)
     status = frame.take(options.status_column, "status_column", names.STATUS)
-    is_column = any(c.name.casefold() == (options.benchmark or "").casefold() for c in frame.columns)
+    is_column = any(column.name.casefold() == (options.benchmark or "").casefold() for column in frame.columns)
     benchmark = frame.take(options.benchmark if is_column else None, "benchmark")
     identity = frame.take_all(options.trial_column, "trial_column")
-    value = _value_column(frame, options)
+    value = _value_column(frame, options, dates_repeat=len(calendar) < len(days))
     identity = identity or _identity(frame, days)
     rows = _pivot(frame, _groups(identity, len(days)), days, len(calendar))
     numbers = read_numbers(frame, [value, benchmark] if benchmark else [value], options)
@@ -38,7 +36,7 @@ def read_long(frame: Frame, options: Options) -> Table:
     series = _series(frame, rows, calendar, numbers, [value] * len(keys) + [benchmark or value], options)
     trials = []
     for key, row, result in zip(keys, last, series, strict=False):
-        params = read_params(((c.name, c.text[row]) for c in param_columns), numbers.decimal)
+        params = read_params(((column.name, column.cell(row)) for column in param_columns), numbers.decimal)
         state = read_status(frame, status, row) or ("completed" if result else "failed")
         trials.append(Trial(key, params, state, result.dates, result.values) if result else Trial(key, params, state))
     frame.notes.append(f"Read values from {value.name!r}.")
@@ -50,16 +48,19 @@ def read_long(frame: Frame, options: Options) -> Table:
     return Table("long", tuple(trials[:index] + trials[index + 1 :]), series[index])
 
 
-def _value_column(frame: Frame, options: Options) -> Column:
+def _value_column(frame: Frame, options: Options, dates_repeat: bool) -> Column:
     if column := frame.take(options.value_column, "value_column"):
         return column
     numeric = [column for column in frame.columns if not is_words(column)]
-    found = [c for c in numeric if c.folded in names.VALUE] or [c for c in numeric if c.folded not in names.TRIAL]
+    found = [column for column in numeric if column.folded in names.VALUE] or [
+        column for column in numeric if column.folded not in names.TRIAL
+    ]
     if len(found) != 1:
         choices = names.listed(repr(column.name) for column in found or frame.columns)
+        wide = "" if dates_repeat else ", or --shape wide if each column is a trial"
         raise InvalidError(
             f"The table seems to have a row for each trial and date. Give --value-column to say which of "
-            f"{choices} holds the values, or --shape wide if each column is a trial.",
+            f"{choices} holds the values{wide}.",
             "value_column",
         )
     return frame.remove(found)[0]
@@ -70,7 +71,7 @@ def _identity(frame: Frame, days: Indices) -> list[Column]:
     named = frame.find(names.TRIAL)
     chosen = [named] if named else []
     most = len(days) // 2
-    others = [c for c in frame.columns if c is not named and c.folded not in names.DATE]
+    others = [column for column in frame.columns if column is not named and column.folded not in names.DATE]
     others = [column for column in others if 1 < column.cells.n_unique() <= most]
     for more in ([], [column for column in others if is_words(column)], others):
         groups = _groups(chosen + more, len(days))
@@ -91,7 +92,7 @@ def _groups(identity: list[Column], height: int) -> Indices:
 def _pivot(frame: Frame, groups: Indices, days: Indices, length: int) -> Indices:
     """The row that holds each trial and date, or -1."""
     count = int(groups.max()) + 1
-    if count * length > _MOST_CELLS:
+    if count * length > MOST_CELLS:
         raise TooLargeError(f"{count:,} trials on {length:,} dates are too many for one file. Split it.")
     rows, every = np.full((count, length), -1), np.arange(len(days))
     rows[groups, days] = every
@@ -107,9 +108,9 @@ def _pivot(frame: Frame, groups: Indices, days: Indices, length: int) -> Indices
 
 def _key(frame: Frame, identity: list[Column], row: int, value: Column, decimal: str) -> str:
     if len(identity) == 1 and (identity[0].folded in names.TRIAL or is_words(identity[0])):
-        key = identity[0].text[row]
+        key = identity[0].cell(row)
     else:
-        key = params_key(read_params(((c.name, c.text[row]) for c in identity), decimal))
+        key = params_key(read_params(((column.name, column.cell(row)) for column in identity), decimal))
     if identity and not key:
         raise InvalidError(f"{frame.place(row, identity[0])}: the trial has no name. Fill it in on every row.")
     return str(key or value.name)
@@ -130,7 +131,7 @@ def _check_spellings(frame: Frame, keys: list[str], rows: Indices) -> None:
 def _param_columns(frame: Frame, identity: list[Column], rows: Indices, options: Options) -> list[Column]:
     """Columns that are constant within each trial, other than its name."""
     own = np.where(rows < 0, rows.max(axis=1, keepdims=True), rows)
-    candidates = [c for name in options.param_column for c in frame.named(name, "param_column")]
+    candidates = [column for name in options.param_column for column in frame.named(name, "param_column")]
     constant = []
     others = [column for column in frame.columns if column.folded not in names.INCIDENTAL]
     for column in candidates or dict.fromkeys(others + identity):
@@ -139,8 +140,8 @@ def _param_columns(frame: Frame, identity: list[Column], rows: Indices, options:
             constant.append(column)
         elif candidates:
             raise InvalidError(f"--param-column: {column.name!r} changes within a trial.", "param_column")
-    frame.skip([c for c in frame.columns if c not in constant + identity], "not parameters of a trial")
-    return [c for c in constant if candidates or [c] != identity or c.folded not in names.TRIAL]
+    frame.skip([column for column in frame.columns if column not in constant + identity], "not parameters of a trial")
+    return [column for column in constant if candidates or [column] != identity or column.folded not in names.TRIAL]
 
 
 def _benchmark_rows(frame: Frame, column: Column, numbers: Numbers, days: Indices) -> Indices:
@@ -164,7 +165,9 @@ def _series(
     pivoted = Numbers(values, numbers.signed.ravel()[rows] & present, numbers.decimal)
     says_percent = frame.says_percent or bool(names.PERCENT_UNIT.search(columns[0].name))
     height = len(frame.lines)
-    values = to_returns(pivoted, options, lambda i, t: frame.place(rows[i, t] % height, columns[i]), says_percent)
+    values = to_returns(
+        pivoted, options, lambda i, t: frame.place(rows[i, t] % height, columns[i]), says_percent, frame.notes
+    )
     if options.prices:
         present[np.arange(len(rows)), present.argmax(axis=1)] = False
         present, calendar = present[:, 1:], calendar[1:]

@@ -4,11 +4,10 @@ import math
 from collections.abc import Callable
 
 import numpy as np
-from numpy.typing import NDArray
 
 from trialbook.errors import InvalidError
 from trialbook.importers import names
-from trialbook.importers.frame import Column, Frame
+from trialbook.importers.frame import Column, Flags, Frame
 from trialbook.importers.options import Options
 from trialbook.importers.table import Floats, Summary
 from trialbook.importers.values.numbers import is_words, read_numbers
@@ -17,7 +16,8 @@ from trialbook.importers.values.units import CODE_FAULT, is_missing_code
 # In the order of `Options.result_columns`.
 _MEASURES = {"sharpe": names.SHARPE, "t": names.T, "ic": names.IC, "score": (*names.SCORE, "value")}
 _MEANINGS = {"sharpe": "annual Sharpe ratios", "t": "t-statistics", "ic": "mean ICs", "score": "scores"}
-Refuse = Callable[[str, NDArray[np.bool_], str], None]
+_NORMAL_KURTOSIS = 3
+Refuse = Callable[[str, Flags, str], None]
 
 
 def read_results(frame: Frame, options: Options, tracker: bool) -> tuple[list[Summary | float | None], str]:
@@ -27,7 +27,7 @@ def read_results(frame: Frame, options: Options, tracker: bool) -> tuple[list[Su
     numbers = read_numbers(frame, list(columns.values()), options)
     values = dict(zip(columns, numbers.values, strict=True))
 
-    def refuse(role: str, rows: NDArray[np.bool_], fault: str) -> None:
+    def refuse(role: str, rows: Flags, fault: str) -> None:
         if rows.any():
             row = int(rows.argmax())
             raise InvalidError(f"{frame.place(row, columns[role])}: " + fault.format(f"{values[role][row]:g}"))
@@ -35,15 +35,30 @@ def read_results(frame: Frame, options: Options, tracker: bool) -> tuple[list[Su
     result = values[measure]
     frame.note("Infinite results, left out", [f"{frame.unit} {n}" for n in frame.lines[np.isinf(result)]])
     if measure == "score":
-        return [value if math.isfinite(value) else None for value in result.tolist()], numbers.decimal
+        scores = _sign(frame, columns["score"], options) * result
+        return [score if math.isfinite(score) else None for score in scores.tolist()], numbers.decimal
     if "none" not in options.missing:
         refuse(measure, is_missing_code(result), CODE_FAULT)
     if measure == "ic" and options.percent:
         np.divide(result, 100, out=result, where=~numbers.signed[0])
     if "kurtosis" in columns and "excess" in columns["kurtosis"].folded:
-        values["kurtosis"] += 3
+        values["kurtosis"] += _NORMAL_KURTOSIS
     _check(values, measure, refuse)
     return list(_summaries(values, measure, options)), numbers.decimal
+
+
+def _sign(frame: Frame, column: Column, options: Options) -> int:
+    """What the scores are multiplied by, so that the file's best is the search's."""
+    if frame.minimises_loss and column.folded == "loss" and options.direction != "less":
+        frame.notes.append("Scores are the loss negated, so that the optimiser's best is the search's.")
+        return -1
+    if options.direction is None and names.may_be_loss(column.name):
+        raise InvalidError(
+            f"Column {column.name!r} may be a score that was minimised. Give --direction less if lower is better, "
+            "or --direction greater if higher is.",
+            "direction",
+        )
+    return 1
 
 
 def _columns(frame: Frame, options: Options, tracker: bool) -> dict[str, Column]:
@@ -71,13 +86,15 @@ def _measure(frame: Frame, options: Options, counted: bool) -> tuple[str, Column
     for measure, name in zip(_MEASURES, options.result_columns, strict=True):
         if name:
             return measure, frame.named(name, f"{measure}_column")[0]
+    if frame.minimises_loss and not counted and (loss := frame.find(("loss",))):
+        return "score", loss
     # A summary says more than a score; failing that, the search's own objective is the one to judge.
     for measure in _MEASURES if counted else ("score", *_MEASURES):
         if column := frame.find(_MEASURES[measure]):
             return measure, column
     numeric = [column for column in frame.columns if not is_words(column)]
     metrics = [column for column in numeric if names.METRIC_PREFIX.match(column.name)]
-    if len(metrics) == 1:
+    if len(metrics := metrics or [column for column in numeric if column.folded == "loss"]) == 1:
         return "score", metrics[0]
     choices = names.listed(repr(column.name) for column in metrics or numeric or frame.columns)
     raise InvalidError(
@@ -113,7 +130,9 @@ def _summaries(values: dict[str, Floats], measure: str, options: Options) -> lis
         result[known] *= np.sqrt(options.periods_per_year / count[known])
     values["ic" if measure == "ic" else "annual_sharpe"] = result
     return [
-        Summary(int(count[row]), **{role: float(v[row]) for role, v in values.items() if np.isfinite(v[row])})
+        Summary(
+            int(count[row]), **{role: float(cells[row]) for role, cells in values.items() if np.isfinite(cells[row])}
+        )
         if known[row]
         else None
         for row in range(len(result))

@@ -10,6 +10,7 @@ from trialbook.importers.params import params_key, read_params, read_status
 from trialbook.importers.shapes.results import read_results
 from trialbook.importers.table import Params, Summary, Table, Trial
 from trialbook.importers.values.numbers import is_words
+from trialbook.record import limits
 
 
 def read_rows(frame: Frame, options: Options) -> Table:
@@ -36,9 +37,10 @@ def read_rows(frame: Frame, options: Options) -> Table:
 
 def _identity(frame: Frame, tracker: bool) -> list[Column]:
     """A column of names: one with a usual heading or, in a plain table, the first that is text."""
-    usual = [c for word in ("runid", "id", *names.TRIAL) for c in frame.columns if c.folded == word]
+    usual = [column for word in ("runid", "id", *names.TRIAL) for column in frame.columns if column.folded == word]
     others = [] if tracker else [column for column in frame.columns[:1] if is_words(column)]
-    distinct = [c for c in usual + others if c.cells.drop_nulls().n_unique() == len(c.cells)]
+    distinct = [column for column in usual + others if column.cells.drop_nulls().n_unique() == len(column.cells)]
+    distinct = [column for column in distinct if not (column.text.str.len_chars() > limits.KEY_LENGTH).any()]
     # A repeated `model` or `signal` is a parameter, but trackers do let runs share a name.
     return frame.remove(distinct[:1] or [column for column in usual if column.folded == "name"][:1])
 
@@ -46,8 +48,16 @@ def _identity(frame: Frame, tracker: bool) -> list[Column]:
 def _param_columns(frame: Frame) -> list[Column]:
     prefixed = [column for column in frame.columns if names.PARAMETER_PREFIX.match(column.name)]
     other = {*names.INCIDENTAL, *names.DATE[:4], *names.SHARPE, *names.T, *names.IC, *names.SCORE}
-    plain = [c for c in frame.columns if c.folded not in other and not names.METRIC_PREFIX.match(c.name)]
-    return prefixed or [column for column in plain if column.named and not column.name.startswith("tags.")]
+    plain = [
+        column for column in frame.columns if column.folded not in other and not names.METRIC_PREFIX.match(column.name)
+    ]
+    if prefixed:
+        return prefixed
+    metrics = [column for column in plain if names.is_metric(column.name) and not is_words(column)]
+    frame.skip(metrics, "results, unless given to --param-column")
+    return [
+        column for column in plain if column.named and not column.name.startswith("tags.") and column not in metrics
+    ]
 
 
 def _keys(frame: Frame, identity: list[Column], params: list[Params]) -> list[str]:
@@ -55,8 +65,11 @@ def _keys(frame: Frame, identity: list[Column], params: list[Params]) -> list[st
     keys: dict[str, None] = {}
     seen: Counter[str] = Counter()
     repeats = []
+    # Prose and pasted settings stay parameters, but make no name.
+    prose = {name for values in params for name, value in values.items() if len(str(value)) > limits.NAME_LENGTH}
     for row, values in enumerate(params):
-        name = "/".join(column.text[row] or "" for column in identity) or params_key(values) or f"trial {row + 1}"
+        short = {name: value for name, value in values.items() if name not in prose}
+        name = "/".join(column.cell(row) or "" for column in identity) or params_key(short) or f"trial {row + 1}"
         key = name
         while key in keys:
             seen[name] += 1

@@ -10,6 +10,7 @@ from trialbook.importers import names
 from trialbook.importers.frame import Column, Frame, Indices
 from trialbook.importers.options import Options
 from trialbook.importers.params import params_key, read_params
+from trialbook.importers.shapes.bars import keep_closes
 from trialbook.importers.table import Dates, Floats, Series, Table, Trial
 from trialbook.importers.values.dates import read_dates
 from trialbook.importers.values.numbers import Numbers, is_words, read_numbers
@@ -19,6 +20,8 @@ from trialbook.importers.values.units import to_returns
 def read_wide(frame: Frame, options: Options) -> Table:
     benchmark = frame.take(options.benchmark, "benchmark")
     frame.skip([column for column in frame.columns if is_words(column)], "text")
+    if options.prices:
+        keep_closes(frame, options)
     if not frame.columns:
         raise InvalidError("No column beside the dates holds numbers. Check --ignore and --separator.")
     columns = frame.columns + ([benchmark] if benchmark else [])
@@ -28,9 +31,9 @@ def read_wide(frame: Frame, options: Options) -> Table:
     if (np.diff(order) < 0).any():
         numbers = Numbers(numbers.values.take(order, axis=1), numbers.signed.take(order, axis=1), numbers.decimal)
     says_percent = frame.says_percent or any(names.PERCENT_UNIT.search(column.name) for column in columns)
-    values = to_returns(numbers, options, lambda i, t: frame.place(order[t], columns[i]), says_percent)
+    values = to_returns(numbers, options, lambda i, t: frame.place(order[t], columns[i]), says_percent, frame.notes)
     dates = dates[order][int(options.prices) :]
-    trials = [_trial(c, dates, values[i], numbers.decimal) for i, c in enumerate(frame.columns)]
+    trials = [_trial(column, dates, values[i], numbers.decimal) for i, column in enumerate(frame.columns)]
     _check_keys(trials)
     rates = [column.name for column in frame.columns if column.folded in names.RISK_FREE]
     frame.note("Read as trials, unless given to --ignore or --benchmark", rates)

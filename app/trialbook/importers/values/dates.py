@@ -8,11 +8,13 @@ from functools import partial
 import numpy as np
 import polars as pl
 
+from trialbook.client.frames import as_times
 from trialbook.errors import InvalidError
 from trialbook.importers import names
 from trialbook.importers.frame import Column, Frame
 from trialbook.importers.options import Options
 from trialbook.importers.table import Dates
+from trialbook.record import stamps
 
 _MONTH = r"(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*"
 _YEAR = r"(18|19|20|21)\d\d"
@@ -30,6 +32,10 @@ _FORMATS = {
     "mdy": ("%m-%d-%Y", "%m-%d-%y"),
     "": ("%d-%b-%Y", "%d-%b-%y", "%b-%d-%Y", "%Y-%b-%d", "%d%b%Y", "%Y-%m", "%m-%Y", "%b-%Y", "%b-%y", "%Y-%b"),
 }
+_UNIX_EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
+# Day 0 of a spreadsheet, for dates after February 1900.
+_SERIAL_EPOCH = datetime(1899, 12, 30)
+_LONGEST_IN_SECONDS = 10  # Digits of a Unix time; a longer one is in milliseconds.
 Parser = Callable[[str], datetime]
 
 
@@ -53,12 +59,17 @@ def date_position(samples: Mapping[int, Sequence[str | None]], header: list[str]
 
 
 def read_dates(frame: Frame, options: Options) -> Dates:
-    """The date of each row, in UTC. A month, quarter or year is stamped with its last day."""
+    """The date of each row, in UTC. A month, quarter or year is stamped with its last day.
+
+    Timestamps that are all midnight on their own clocks mean their local days.
+    """
     column = frame.date
     assert column is not None
     if column.cells.has_nulls():
         place = frame.place(column.cells.is_null().arg_true()[0], column)
         raise InvalidError(f"{place}: the date is missing. Fill it in or remove the row.")
+    if getattr(column.cells.dtype, "time_zone", None):
+        return as_times(column.cells).view("datetime64[us]")
     if column.cells.dtype in (pl.Date, pl.Datetime):
         return column.cells.to_numpy().astype("datetime64[us]")
     spellings = column.text.unique(maintain_order=True)
@@ -72,15 +83,15 @@ def _parse(cells: list[str], frame: Frame, column: Column, options: Options) -> 
     if not fits:
         bad = cells[max(map(len, attempts.values()))]
         raise InvalidError(
-            f"{frame.place((column.text == bad).arg_true()[0], column)}: {bad!r} is not a date, or is not "
-            "written like those above it. Correct it, or check --date-column and --date-order."
+            f"{frame.place((column.text == bad).arg_true()[0], column)}: {names.clipped(bad)!r} is not a date, "
+            "or is not written like those above it. Correct it, or check --date-column and --date-order."
         )
     # 31/01/24 could be a day in 2031, but that reading is so rare that it must at least be in order.
     if len(fits) > 1 and (odd := fits.get("%y-%m-%d")) and odd not in (sorted(odd), sorted(odd)[::-1]):
         del fits["%y-%m-%d"]
     spelling, dates = next(iter(fits.items()))
     if any(other != dates for other in fits.values()):
-        orders = " or ".join(f"--date-order {o}" for o, formats in _FORMATS.items() if set(formats) & set(fits))
+        orders = " or ".join(f"--date-order {order}" for order, formats in _FORMATS.items() if set(formats) & set(fits))
         raise InvalidError(
             f"{frame.place(0, column)}: dates like {cells[0]!r} do not show whether the day or the month "
             f"comes first. Give {orders}.",
@@ -90,7 +101,8 @@ def _parse(cells: list[str], frame: Frame, column: Column, options: Options) -> 
         raise InvalidError(f"Column {column.name!r} does not show the century. Save it with four-digit years.")
     if spelling != "ISO":
         frame.notes.append(f"Read dates like {cells[0]!r} as {dates[0]:%Y-%m-%d}.")
-    return np.array(dates, "datetime64[us]")
+    micros = stamps.local_days(dates) or [(date - _UNIX_EPOCH) // timedelta(microseconds=1) for date in dates]
+    return np.array(micros, np.int64).view("datetime64[us]")
 
 
 def _parsers(options: Options) -> dict[str, Parser]:
@@ -106,7 +118,7 @@ def _attempt(parser: Parser, cells: list[str]) -> list[datetime]:
     for cell in cells:
         try:
             date = parser(cell)
-            dates.append(date.astimezone(UTC).replace(tzinfo=None) if date.tzinfo else date)
+            dates.append(date if date.tzinfo else date.replace(tzinfo=UTC))
         except (ValueError, OverflowError):
             break
     return dates
@@ -130,13 +142,15 @@ def _period(cell: str) -> datetime:
 
 def _serial(cell: str) -> datetime:
     days = float(_matched(r"[1-7]\d{4}(\.\d+)?", cell)[0])
-    return datetime(1899, 12, 30) + timedelta(seconds=round(days * 86_400))
+    return _SERIAL_EPOCH + timedelta(seconds=round(timedelta(days=days).total_seconds()))
 
 
 def _unix(cell: str) -> datetime:
     # Twelve digits that begin with a year are more likely YYYYMMDDhhmm.
     count = int(_matched(r"\d{9,10}|[3-9]\d{11}|1\d{12}", cell)[0])
-    return datetime(1970, 1, 1) + timedelta(milliseconds=count if len(cell) > 10 else count * 1000)
+    return _UNIX_EPOCH + (
+        timedelta(milliseconds=count) if len(cell) > _LONGEST_IN_SECONDS else timedelta(seconds=count)
+    )
 
 
 def _formatted(spelling: str, cell: str) -> datetime:
