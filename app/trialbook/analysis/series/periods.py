@@ -1,0 +1,112 @@
+"""One series' returns over another's periods: how a benchmark or a factor meets a trial on a different calendar."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from trialbook.record import stamps
+from trialbook.record.series import Floats, Times
+from trialbook.record.stamps import DAY
+from trialbook.stats.panel import Index, Mask
+
+# Steps within this factor of each other are one frequency: months differ by a ninth, and a missing period doubles one.
+_SAME = 1.5
+# Easter, from Thursday to Tuesday. A longer step in a daily series holds missing observations.
+_LONG_WEEKEND = 5 * DAY
+# The longest that a large market closes, at the lunar new year.
+_CLOSED = 11 * DAY
+# The last business day of a week or month is at most this long before its last day.
+_LABEL_SLACK = 3 * DAY
+_WEEK, _SHORTEST_MONTH = 7 * DAY, 28 * DAY
+# With fewer stamps, a weekend could be the median step.
+_FEWEST_STAMPS = 6
+
+
+@dataclass(frozen=True)
+class _Periods:
+    """Where a calendar's periods end, and their usual length."""
+
+    ends: Times
+    step: int
+
+    @classmethod
+    def of(cls, times: Times, declared: float) -> "_Periods":
+        steps = np.diff(times)
+        if len(times) >= _FEWEST_STAMPS:
+            step = int(np.median(steps))
+        else:
+            step = int(steps.min(initial=int(declared // DAY * DAY or declared)))
+        periods = cls(times, step)
+        if periods.months and (_month_starts(times, 0) == times).all():  # The first of a month names that month.
+            return cls(_month_starts(times, periods.months) - DAY, step)
+        return periods
+
+    @property
+    def months(self) -> int:
+        return round(12 * self.step / stamps.YEAR) if self.step >= _SHORTEST_MONTH else 0
+
+    @property
+    def slack(self) -> int:
+        """How far a stamp may lie from the end of the period that it names."""
+        return _LABEL_SLACK if self.step >= _WEEK else 0
+
+    def by_day(self) -> "_Periods":
+        """Each period ends with its day, whatever the hour of its stamp."""
+        days = self.ends // DAY * DAY + DAY - 1
+        return _Periods(days, self.step) if (np.diff(days) > 0).all() else self
+
+    def usual_starts(self) -> Times:
+        """Where each period starts if it has the usual length."""
+        if self.months and (_month_starts(self.ends + _LABEL_SLACK + DAY, 0) > self.ends).all():
+            return _month_starts(self.ends, 1 - self.months) - 1
+        return self.ends - self.step
+
+
+def _month_starts(times: Times, later: int) -> Times:
+    return (times.view("datetime64[us]").astype("datetime64[M]") + later).astype("datetime64[us]").view(np.int64)
+
+
+def over_periods(times: Times, other_times: Times, other: Floats, periods_per_year: float) -> Floats:
+    """`other` compounded over each period of a series stamped `times`, or NaN where it does not cover one.
+
+    A period runs from the stamp before it. The first, and one after a gap, has the usual length. A series that is
+    coarser than `times` covers nothing.
+    """
+    start = int(other_times.searchsorted(times[0]))
+    if len(times) > 1 and np.array_equal(other_times[start : start + len(times)], times):
+        return other[start : start + len(times)]
+    declared = stamps.YEAR / periods_per_year
+    own, theirs = _Periods.of(times, declared), _Periods.of(other_times, declared)
+    if theirs.step > _SAME * own.step:
+        return np.full(len(times), np.nan)
+    if theirs.step * _SAME > DAY:
+        own, theirs = own.by_day(), theirs.by_day()
+    elif stamps.are_dates(own.ends):
+        own = own.by_day()
+    starts = _starts(own, theirs)
+    first, stop = (theirs.ends.searchsorted(edges + theirs.slack, "right") for edges in (starts, own.ends))
+    return np.where(_covered(starts, own.ends, theirs, first, stop), _compounded(other, first, stop), np.nan)
+
+
+def _starts(own: _Periods, theirs: _Periods) -> Times:
+    alike = own.step < _SAME * theirs.step
+    usual = own.ends - (own.step + 1) // 2 - theirs.slack if alike else own.usual_starts()
+    follows = np.diff(own.ends) <= max(_SAME * own.step, _LONG_WEEKEND)
+    return np.concatenate([usual[:1], np.where(follows, own.ends[:-1], usual[1:])])
+
+
+def _covered(starts: Times, ends: Times, theirs: _Periods, first: Index, stop: Index) -> Mask:
+    """Whether rows `first` to `stop` of their calendar span each period with no hole."""
+    longest = max(_SAME * theirs.step, _CLOSED)
+    holes = np.concatenate([[0], np.cumsum(np.diff(theirs.ends) > longest)])
+    head, tail = np.minimum(first, len(holes) - 1), np.maximum(stop - 1, 0)
+    reaches = ends - theirs.ends[tail] <= _LONG_WEEKEND
+    return np.asarray((stop > first) & (theirs.ends[head] - starts <= longest) & (holes[head] == holes[tail]) & reaches)
+
+
+def _compounded(values: Floats, first: Index, stop: Index) -> Floats:
+    """The return over rows `first` to `stop`. That of one row is the row's own value, to the last bit."""
+    padded = np.append(values, 0.0)
+    with np.errstate(over="ignore", invalid="ignore"):
+        growth = np.multiply.reduceat(1 + padded, np.column_stack([first, stop]).ravel())[::2]
+    return np.where(stop - first == 1, padded[first], np.where(np.isfinite(growth), growth - 1, np.nan))
