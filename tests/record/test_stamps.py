@@ -48,7 +48,7 @@ def test_hourly_data_in_another_zone_keeps_its_instants(api):
     assert (api.rows()[0]["start"], api.rows()[0]["end"]) == ("2021-01-01T15:00:00Z", "2021-01-01T16:00:00Z")
 
 
-@pytest.mark.parametrize("zone", ["Z"])
+@pytest.mark.parametrize("zone", ["Z", "+09:00", "-05:00"])
 @pytest.mark.parametrize(("end", "observations"), [("T00:00", 97), ("T01:00", 98)])
 def test_a_window_ends_at_its_instant(api, zone, end, observations):
     window = {"start": f"2021-01-01T00:00{zone}", "end": f"2021-01-05{end}{zone}"}
@@ -61,8 +61,7 @@ def test_a_window_ends_at_its_instant(api, zone, end, observations):
 @pytest.mark.parametrize("start", [24 * 7, 24 * 7 + 1])
 def test_development_data_never_leaks(book, zone, start):
     data = pd.Series(noise(1, len(HOURS))[0], HOURS.tz_localize(zone))
-    edges = {"start": data.index[start].isoformat(), "end": data.index[-1].isoformat()}
-    book.connection.post("/holdouts", {"name": "h", "dataset": "d", **edges})
+    book.seal("h", dataset="d", start=data.index[start], end=data.index[-1])
     search = book.search("s", dataset="d", periods_per_year=8766)
     development = search.development(data)
     search.record_many(development.to_frame("dated"))

@@ -40,7 +40,7 @@ def connect(
 def _revision(data: Any, facts: Mapping[str, Any]) -> dict[str, Any]:
     times = frames.row_times(data) if frames.library(data) else None
     dated = times[times >= stamps.EARLIEST] if times is not None else ()
-    span = {"start": stamps.text(int(min(dated))), "end": stamps.text(int(max(dated)))} if len(dated) else {}
+    span = dict(zip(("start", "end"), stamps.ends(dated), strict=True)) if len(dated) else {}
     return {"content_sha256": provenance.content_hash(data), **span, **jsonable(facts)}
 
 

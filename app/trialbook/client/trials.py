@@ -24,10 +24,10 @@ def as_span(span: Any) -> Span | None:
     if span is None or isinstance(span, Span):
         return span
     pair = [span["start"], span["end"]] if isinstance(span, dict) else list(span)
-    first, last = (int(frames.as_times([end])[0]) for end in pair)
-    if first > last:
+    start, end = map(frames.as_stamp, pair)
+    if stamps.first(start) > stamps.last(end):
         raise InvalidError("A span runs from its start to its end.", "span")
-    return Span(start=stamps.text(first), end=stamps.text(last))
+    return Span(start=start, end=end)
 
 
 def result(values: Floats | None = None, calendar: Calendar | None = None, **facts: Any) -> Result:

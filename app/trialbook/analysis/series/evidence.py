@@ -45,7 +45,8 @@ class Group:
         times = self.panel.times
         if window is None or not self.dated:
             return slice(0, 0 if window else len(times))
-        return slice(int(times.searchsorted(window.first)), int(times.searchsorted(window.last, "right")))
+        first, last = window.bounds(times)
+        return slice(int(times.searchsorted(first)), int(times.searchsorted(last, "right")))
 
     def within(self, window: Span | None) -> "Group":
         return Group(self.members, replace(self.panel, times=self.panel.times[self.rows_in(window)]))
@@ -176,4 +177,6 @@ class Evidence:
 
 
 def _inside(window: Span, start: str, end: str) -> bool:
-    return window.first <= stamps.first(start) and stamps.first(end) <= window.last
+    times = [stamps.first(stamps.local_day(stamp)) for stamp in (start, end)]
+    first, last = window.bounds(times)
+    return first <= times[0] and times[1] <= last

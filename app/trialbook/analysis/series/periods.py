@@ -63,7 +63,8 @@ class _Periods:
 
 
 def _month_starts(times: Times, later: int) -> Times:
-    return (times.view("datetime64[us]").astype("datetime64[M]") + later).astype("datetime64[us]").view(np.int64)
+    months = times.view("datetime64[us]").astype("datetime64[M]") + later
+    return np.asarray(months, "datetime64[us]").view(np.int64)
 
 
 def over_periods(times: Times, other_times: Times, other: Floats, periods_per_year: float) -> Floats:
