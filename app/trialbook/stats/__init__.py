@@ -3,8 +3,9 @@
 from trialbook.ranking import Metric, Ties
 from trialbook.stats.bootstrap.calibration import Calibration, Decision, calibrate
 from trialbook.stats.bootstrap.doubts import Doubt
-from trialbook.stats.bootstrap.holdout import HoldoutTest, holdout_test
+from trialbook.stats.bootstrap.holdout import HoldoutTest
 from trialbook.stats.bootstrap.joint import JointTest, WinnersCurse, joint_test
+from trialbook.stats.bootstrap.method_1 import holdout_test
 from trialbook.stats.bootstrap.participation import participation_ratio
 from trialbook.stats.bootstrap.resample import Geometry, RomanoWolf, romano_wolf
 from trialbook.stats.forward.sequential import ForwardPath, ForwardState, forward_test

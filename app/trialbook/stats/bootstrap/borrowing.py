@@ -6,7 +6,6 @@ from trialbook.stats.bootstrap.blocking import wanted_length
 from trialbook.stats.bootstrap.blocks import block_t
 from trialbook.stats.bootstrap.replicates import Design, draw
 from trialbook.stats.bootstrap.selection_bias import crossing
-from trialbook.stats.bootstrap.tails import resampled_p
 from trialbook.stats.panel import Floats, Index, strips
 
 # Weighted draws are whole numbers below this, which are the same on every machine.
@@ -17,10 +16,12 @@ MIN_RUNS = 4
 LEAST_WORTH = 4
 # In standard deviations. The limit on worth is met long before.
 LARGEST_TILT = 8
+# The t of blocks that are all equal: beyond any that is observed, and still a float32.
+UNBOUNDED = 1e30
 
 
-def borrowed_p(series: Floats, edges: Index, rho: float, t: float, design: Design) -> float:
-    """How often runs of `series`, moved to a mean of zero, fill blocks with these `edges` to a block t of `t` or more.
+def borrowed_t(series: Floats, edges: Index, rho: float, design: Design) -> Floats:
+    """Replicates of the block t, when runs of `series`, moved to a mean of zero, fill blocks with these `edges`.
 
     Runs are taken around a circle, and are long enough for a lag-1 autocorrelation of `rho`.
     """
@@ -34,14 +35,14 @@ def borrowed_p(series: Floats, edges: Index, rho: float, t: float, design: Desig
     run_means = (running[span:-1] - running[: len(series)]) / span
     weights = _tilted(run_means)
     mean_left, cumulative = (weights * run_means).sum(), np.cumsum(weights)[:-1] * FINENESS
-    bits, exceedances = design.bits(purpose=2), 0
+    bits, replicates = design.bits(purpose=2), np.empty(design.reps)
     for strip in strips(design.reps, blocks):
-        drawn = draw(bits, len(range(design.reps)[strip]), run_of_block[-1] + 1, FINENESS)
+        drawn = draw(bits, len(replicates[strip]), run_of_block[-1] + 1, FINENESS)
         first = np.searchsorted(cumulative, drawn)[:, run_of_block] + offset_in_run
         sums = running[first + lengths] - running[first] - mean_left * lengths
-        replicate = block_t(sums)[0]
-        exceedances += int(np.count_nonzero(np.where(np.isnan(replicate), sums[:, 0] > 0, replicate >= t)))
-    return float(resampled_p(exceedances, design.reps))
+        t = block_t(sums)[0]
+        replicates[strip] = np.where(np.isnan(t), np.where(sums[:, 0] > 0, UNBOUNDED, -UNBOUNDED), t)
+    return replicates
 
 
 def _tilted(means: Floats) -> Floats:

@@ -1,28 +1,37 @@
 """Signs in the data that the joint test's assumptions fail."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
+from typing import TypeAlias
 
 import numpy as np
 
 from trialbook.stats.bootstrap.blocks import MIN_BLOCKS
+from trialbook.stats.bootstrap.losses import chance_of_missing, worst_losses
+from trialbook.stats.bootstrap.memory import Memory
+from trialbook.stats.bootstrap.resample import Resample
+from trialbook.stats.bootstrap.tails import FamilyTail
+from trialbook.stats.bootstrap.wandering import weigh_wandering
 from trialbook.stats.moments import Moments
-from trialbook.stats.panel import Floats
+from trialbook.stats.panel import Panel, gather
 
-# How rare a loss a record must be long enough to have met: five a year in daily data. No record rules out every
+# Data with this many periods a year are daily, whether or not they trade on weekends.
+TRADING_DAYS, CALENDAR_DAYS = 252, 366
+# How rare a loss a record must be long enough to have met: on one day in fifty. No record rules out every
 # rarer one, so these rates are a policy, and the calibration's crashes are drawn at both.
 CRASH_RATE = 0.02
 # A smooth winner is what selling insurance looks like before the claim, so it is held to about one a year.
 SMOOTH_CRASH_RATE = 0.005
-# The per-period Sharpe ratio above which a winner is smooth: 4.8 a year in daily data.
+# The daily Sharpe ratio above which a winner is smooth: 4.8 a year.
 SMOOTH = 0.3
-# A lone series this short has a one-in-four chance of holding no loss at CRASH_RATE, whatever its Sharpe ratio.
-SHORT_RECORD = 72
 # With this many other series, some show the losses that the winner happened to miss.
 WITNESSES = 8
 # Trials whose statistics are closer than this are taken for copies, and make one witness.
 SAME_STATISTIC = 0.1
 # Half the skewness of the calibration's skewed null, which a short record of it seldom hides.
 LEFT_SKEWED = -1
+# A p-value is put down to a doubt only if it is this many times the level. Less is the noise between two tests.
+MATERIAL = 1.5
 
 
 @dataclass(frozen=True)
@@ -71,20 +80,100 @@ HEAVY_TAILS = Doubt(
     "False discoveries stay controlled, but a real edge is much harder to detect in this family.",
     False,
 )
+MISSED_LOSSES = Doubt(
+    "missed_losses",
+    "The holdout would pass by itself, but the development series of this trial or its rivals hold losses or "
+    "runs that a holdout of this length often misses. A longer one would show them.",
+    True,
+)
+CARRIED_LUCK = Doubt(
+    "long_memory",
+    "The holdout would pass by itself, but the development series wander over long spans, so the luck that "
+    "chose this trial may have lasted into it. Only a much longer or stronger result can rule that out.",
+    True,
+)
 
 
-def short_record(moments: Moments, winner: int, independent: float, heavy: bool, alpha: float) -> bool:
-    """Whether the winner could be the one among `independent` series that has yet to meet its rare loss."""
-    observations, smooth = int(moments.observations[winner]), bool(abs(moments.sharpe[winner]) > SMOOTH)
-    alone = independent < WITNESSES and (heavy or smooth or observations < SHORT_RECORD)
-    rate = SMOOTH_CRASH_RATE if heavy and smooth else CRASH_RATE
-    return (alone or (heavy and smooth)) and independent * (1 - rate) ** observations > alpha
+@dataclass(frozen=True)
+class Grounds:
+    """What the joint test found of a winner that is in its resample. `heavy` is the doubt of that name."""
+
+    panel: Panel
+    moments: Moments
+    winner: int
+    run: Resample
+    tail: FamilyTail
+    cutoff: float | None
+    heavy: bool
+    memory: Memory
+    alpha: float
+    periods_per_year: float
+
+    @property
+    def statistic(self) -> float:
+        return float(self.run.result.statistic[self.winner])
 
 
-def unseen_tails(moments: Moments, winner: int, statistics: Floats, outside: float, alpha: float) -> bool:
+# Which blocking doubts the grounds raise.
+Doubter: TypeAlias = Callable[[Grounds], dict[Doubt, bool]]
+
+
+def find_doubts(grounds: Grounds) -> dict[Doubt, bool]:
+    return {
+        SHORT: _too_brief(grounds) or _missed_rivals_losses(grounds),
+        UNSEEN_TAILS: unseen_tails(grounds),
+        LONG_MEMORY: clear_memory(grounds) or _likely_wandering(grounds),
+    }
+
+
+def days_per_period(periods_per_year: float) -> float:
+    """1 for daily data, 21 for monthly, and a fraction within the day."""
+    return min(max(periods_per_year, TRADING_DAYS), CALENDAR_DAYS) / periods_per_year
+
+
+def unseen_tails(grounds: Grounds) -> bool:
     """Whether the trials outside the resample rest on the tails of a few series that selection flattered."""
+    moments, winner, result, outside = grounds.moments, grounds.winner, grounds.run.result, grounds.run.outside
+    statistics = result.statistic[result.resampled]
     witnesses = len(np.unique(np.rint(statistics / SAME_STATISTIC)))
     rate = SMOOTH_CRASH_RATE if abs(moments.sharpe[winner]) > SMOOTH else CRASH_RATE
-    could_miss = outside * (1 - rate) ** int(moments.nonzero[winner]) > alpha
+    could_miss = outside * (1 - rate) ** int(moments.nonzero[winner]) > grounds.alpha
     skewed = moments.skewness[winner] * np.sign(moments.mean[winner]) < LEFT_SKEWED
     return witnesses < WITNESSES and outside > len(statistics) and bool(could_miss or skewed)
+
+
+def clear_memory(grounds: Grounds) -> bool:
+    """Whether dependence that is beyond chance could explain the winner."""
+    # The factor is on the variance. Applying it to the statistic leaves room for its own error.
+    factor = grounds.memory.factor
+    return factor > 1 and grounds.statistic < factor * (grounds.cutoff or np.inf)
+
+
+def _likely_wandering(grounds: Grounds) -> bool:
+    """Whether a winner that passes has a chance above alpha of being the luck of series that wander."""
+    run, winner = grounds.run, grounds.winner
+    if run.result.adjusted_p[winner] > grounds.alpha:
+        return False
+    wandering = weigh_wandering(grounds.panel, grounds.memory.trials, grounds.panel.periods // run.blocking.finest)
+    share = grounds.moments.observations[winner] / grounds.panel.periods
+    own_blocks = max(MIN_BLOCKS, round(share * run.blocking.blocks))
+    shrunk = grounds.statistic / np.sqrt(wandering.understatement(own_blocks))
+    return wandering.explains(np.minimum(1, grounds.tail.family(shrunk))) > grounds.alpha
+
+
+def _too_brief(grounds: Grounds) -> bool:
+    """Whether one of a few series could have gone so many days without a rare loss, and the rest not show it."""
+    days = int(grounds.moments.observations[grounds.winner]) * days_per_period(grounds.periods_per_year)
+    independent = grounds.memory.independent
+    return independent < WITNESSES and independent * (1 - CRASH_RATE) ** days > grounds.alpha
+
+
+def _missed_rivals_losses(grounds: Grounds) -> bool:
+    """Whether, in a heavy-tailed family, one series could have gained as much by missing the others' losses."""
+    if not grounds.heavy:
+        return False
+    panel, trials = grounds.panel, grounds.memory.trials
+    side = -1.0 if grounds.tail.two_sided and grounds.moments.mean[grounds.winner] < 0 else 1.0
+    loss = float(gather(panel, worst_losses, side, trials=trials).max())
+    winner = side * gather(panel, np.array, trials=trials[:1])[0]
+    return grounds.memory.independent * chance_of_missing(winner, loss) > grounds.alpha

@@ -6,27 +6,24 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import ArrayLike
 
-from trialbook.errors import InvalidError, UnavailableError
-from trialbook.stats.bootstrap.blocking import inflation, wanted_length
-from trialbook.stats.bootstrap.blocks import MIN_BLOCKS, active_blocks, block_edges, block_sums, block_t, fewest_blocks
-from trialbook.stats.bootstrap.borrowing import borrowed_p
-from trialbook.stats.bootstrap.doubts import CRASH_RATE, SMOOTH
+from trialbook.stats.bootstrap import doubts
+from trialbook.stats.bootstrap.blocking import choose_blocks
+from trialbook.stats.bootstrap.blocks import MIN_BLOCKS
+from trialbook.stats.bootstrap.doubts import TRADING_DAYS, Doubt
+from trialbook.stats.bootstrap.losses import with_rivals_losses
+from trialbook.stats.bootstrap.memory import measure_memory
 from trialbook.stats.bootstrap.replicates import Design
-from trialbook.stats.bootstrap.tails import resampled_p
-from trialbook.stats.moments import describe
-from trialbook.stats.multiplicity import student_p
-from trialbook.stats.panel import ArrayPanel, Floats, as_panel
-
-# With four, even all gains would be as likely as 1 in 16 under a fair coin.
-MIN_NONZERO = 5
-# The chance of having missed a rare loss altogether that a holdout with nothing beside it may carry. At
-# CRASH_RATE that takes 194 periods.
-_MISSED = 0.02
+from trialbook.stats.bootstrap.samples import Blocked, Sample, one_series
+from trialbook.stats.bootstrap.tails import Tail
+from trialbook.stats.bootstrap.wandering import weigh_wandering
+from trialbook.stats.moments import outline
+from trialbook.stats.panel import ArrayPanel, Floats
 
 
 @dataclass(frozen=True)
 class HoldoutTest:
-    """`p_value` is the larger of `own_p`, from the holdout alone, and `development_p`."""
+    """`p_value` is the largest of `own_p`, from the holdout alone; `development_p`, from the series that came
+    before it; and `memory_p`, the chance that the series wander and their luck has carried over."""
 
     p_value: float
     own_p: float
@@ -37,6 +34,28 @@ class HoldoutTest:
     observations: int
     block_length: int
     replicates: int
+    memory_p: float
+
+    @classmethod
+    def of(cls, blocked: Blocked, design: Design, own: float, borrowed: float | None, memory: float) -> "HoldoutTest":
+        size = len(blocked.sample.values)
+        return cls(
+            p_value=max(own, borrowed or 0, memory),
+            own_p=own,
+            development_p=borrowed,
+            statistic=blocked.statistic,
+            mean=float(blocked.sample.moments.mean[0]),
+            sharpe=float(blocked.sample.moments.sharpe[0]),
+            observations=size,
+            block_length=size // blocked.sums.shape[1],
+            replicates=design.reps,
+            memory_p=memory,
+        )
+
+    def doubts(self, level: float) -> tuple[Doubt, ...]:
+        """Why a holdout that would pass at this level by itself does not. `p_value` already allows for them."""
+        reasons = {doubts.MISSED_LOSSES: self.development_p or 0.0, doubts.CARRIED_LUCK: self.memory_p}
+        return tuple(doubt for doubt, p in reasons.items() if self.own_p <= level < p / doubts.MATERIAL)
 
 
 def holdout_test(
@@ -45,64 +64,53 @@ def holdout_test(
     seed: int = 0,
     reps: int = 9999,
     rivals: Iterable[ArrayLike] = (),
+    periods_per_year: float = TRADING_DAYS,
 ) -> HoldoutTest:
     """One-sided test that the holdout's mean is at most zero. NaN is a missing observation.
 
     A short holdout may miss the rare losses or persistence that the development series shows, so the two
-    together, with their mean removed, are also resampled at the holdout's length. Without the holdout in
-    it, the error in that series' own mean would pass for an edge. A winner may have won by meeting no such
-    loss at all, so beside a short and smooth holdout the series of its `rivals` are resampled too.
+    together, with their mean removed, are resampled at the holdout's length. Without the holdout in it, the
+    error in that series' own mean would pass for an edge. A winner may have won by meeting no such loss at all,
+    so the development series of its `rivals` are resampled too. If those series wander, the luck that chose the
+    winner lasts into the holdout, and the p-value allows for that in proportion to the evidence.
     """
-    design, values, past = Design(seed, reps), _series(holdout_values), _series(development_values)
-    moments, before = describe(ArrayPanel(values)), describe(ArrayPanel(past))
-    if not moments.varies[0] or moments.nonzero[0] < MIN_NONZERO:
-        raise UnavailableError(f"A holdout needs {MIN_NONZERO} non-zero observations that are not all equal.")
-    if moments.looks_like_prices[0]:
-        raise UnavailableError("The holdout looks like prices or an equity curve. Post each period's return.")
-    size, usable = values.shape[1], before.varies[0] and past.shape[1] >= MIN_BLOCKS
-    calm = moments.sharpe[0] > SMOOTH and (1 - CRASH_RATE) ** size > _MISSED
-    if calm and not usable:
-        raise UnavailableError(
-            "The holdout is short and smooth, and there is no development series to show its rare losses. "
-            "Record the trial's series, or seal a longer range."
-        )
-    rho = max(float(moments.autocorrelation[0]), float(before.autocorrelation[0]) if usable else -1.0)
-    blocks = max(size // wanted_length(rho, size), fewest_blocks(values))
-    sums = block_sums(values, blocks)
-    t = float(block_t(sums)[0][0])
-    if np.isnan(t):
-        raise UnavailableError("The holdout's blocks all have the same sum, so it has no standard error.")
-    statistic = t / float(np.sqrt(inflation(moments.autocorrelation, size, size / blocks))[0])
-    own = max(
-        float(resampled_p(np.count_nonzero(design.replicate_t(sums) >= statistic), reps)),
-        float(student_p(statistic, max(2, active_blocks(values, sums)[0]))),
+    design, sample = Design(seed, reps), Sample.of(holdout_values, development_values)
+    sample.require_development(sample.is_calm(periods_per_year))
+    blocked = Blocked.of(sample, sample.persistence, sample.persistence)
+    others = [series for series in map(one_series, rivals) if len(series) >= MIN_BLOCKS]
+    lenders = [sample.whole] if len(sample.past) else []
+    if len(pooled := with_rivals_losses(sample.record, others)) >= MIN_BLOCKS:
+        lenders.append(pooled)
+    own = float(blocked.student_p(blocked.statistic))
+    if not len(sample.past):
+        own = max(own, float(Tail.of(design.replicate_t(blocked.sums))(blocked.statistic)))
+    borrowed = (float(Tail.of(blocked.borrow(series, design))(blocked.statistic)) for series in lenders)
+    return HoldoutTest.of(blocked, design, own, max(borrowed, default=None), _memory_p(blocked, others))
+
+
+def _memory_p(blocked: Blocked, rivals: list[Floats]) -> float:
+    """The same two kinds of evidence as in sample. The holdout is taken to follow at once, which is the worst case."""
+    sample, blocks = blocked.sample, blocked.sums.shape[1]
+    if len(sample.record) < MIN_BLOCKS:
+        return 0.0
+    panel = _ending_together([sample.record, *rivals, *([sample.values] if len(sample.past) else [])])
+    sketch = outline(panel)
+    blocking = choose_blocks(panel, sketch, 0, 1)
+    memory = measure_memory(
+        panel, sketch, blocking, np.flatnonzero(sketch.varies & (sketch.observations >= MIN_BLOCKS))
     )
-    others = [np.concatenate([past[0], values[0]])] if usable else []
-    if calm and len(pooled := _pooled(rivals)) >= MIN_BLOCKS:
-        others.append(pooled)
-    edges = block_edges(size, blocks)
-    borrowed = max((borrowed_p(series, edges, rho, statistic, design) for series in others), default=None)
-    return HoldoutTest(
-        p_value=max(own, borrowed or 0),
-        own_p=own,
-        development_p=borrowed,
-        statistic=statistic,
-        mean=float(moments.mean[0]),
-        sharpe=float(moments.sharpe[0]),
-        observations=size,
-        block_length=size // blocks,
-        replicates=reps,
-    )
+    wandering = weigh_wandering(panel, memory.trials, panel.periods // blocking.finest)
+    if len(sample.past):
+        lead = max(0.0, float(sample.past.sum()) / blocked.error)
+        t = wandering.later_t(blocked.statistic, blocks, len(sample.values) / len(sample.past), lead)
+    else:
+        t = blocked.statistic / np.sqrt(wandering.understatement(blocks))
+    clear = float(blocked.student_p(blocked.statistic / memory.factor**0.5)) if memory.factor > 1 else 0.0
+    return max(clear, wandering.explains(blocked.student_p(t)))
 
 
-def _series(values: ArrayLike | None) -> Floats:
-    rows = as_panel(values).values if values is not None and np.size(values) else np.empty((1, 0))
-    if len(rows) != 1:
-        raise InvalidError("A holdout test takes one series at a time.", field="values")
-    return np.asarray(rows[:, ~np.isnan(rows[0])])
-
-
-def _pooled(rivals: Iterable[ArrayLike]) -> Floats:
-    """End to end, each in units of its ordinary period. One that mostly does not trade has no such unit."""
-    varying = [values for values in (_series(rival)[0] for rival in rivals) if len(values) and np.ptp(values)]
-    return np.concatenate([[], *(values / unit for values in varying if (unit := np.median(np.abs(values))))])
+def _ending_together(series: list[Floats]) -> ArrayPanel:
+    table = np.full((len(series), max(map(len, series))), np.nan)
+    for row, values in zip(table, series, strict=True):
+        row[len(row) - len(values) :] = values
+    return ArrayPanel(table)

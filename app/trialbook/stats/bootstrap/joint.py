@@ -6,13 +6,13 @@ import numpy as np
 from scipy import special
 
 from trialbook.errors import InvalidError
-from trialbook.stats.bootstrap import doubts
-from trialbook.stats.bootstrap.doubts import Doubt
+from trialbook.stats.bootstrap import doubts, method_1
+from trialbook.stats.bootstrap.doubts import Doubt, Doubter, Grounds
 from trialbook.stats.bootstrap.memory import measure_memory
 from trialbook.stats.bootstrap.replicates import Design
 from trialbook.stats.bootstrap.resample import Resample, RomanoWolf, resample
 from trialbook.stats.bootstrap.selection_bias import NullMaximum, crossing
-from trialbook.stats.bootstrap.tails import Tail, resampled_p
+from trialbook.stats.bootstrap.tails import FamilyTail, Tail, resampled_p
 from trialbook.stats.moments import Moments
 from trialbook.stats.multiplicity import as_count, check_level, student_p
 from trialbook.stats.panel import Floats, Panel
@@ -75,6 +75,8 @@ def joint_test(
     min_block_length: int | None = None,
     two_sided: bool = False,
     alpha: float = 0.05,
+    periods_per_year: float = doubts.TRADING_DAYS,
+    find_doubts: Doubter = method_1.find_doubts,
 ) -> JointTest:
     """Test a family of `counted` trials, of which `panel` holds those that have a series."""
     check_level(alpha)
@@ -87,30 +89,34 @@ def joint_test(
     expected = 0.0 if count == 1 and not two_sided else null.mean
     test = JointTest(**vars(run.result), maxima=maxima, expected_maximum=expected, doubts=())
     inside = winner if winner is not None and test.resampled[winner] else None
-    if len(maxima):
-        test = _with_family(test, run, inside, count, alpha)
-    if inside is None:
+    tail = _family_tail(run, maxima, inside) if len(maxima) else None
+    if tail:
+        test = _with_family(test, run, tail, inside, count, alpha)
+    if tail is None or inside is None:
         test = _with_bonferroni(test, moments, winner, count, two_sided)
     else:
         test = _with_curse(test, run, moments, inside, null if count > 1 else None)
-        test = _with_doubts(test, run, panel, moments, inside, alpha)
+        memory = measure_memory(panel, moments, run.blocking, np.flatnonzero(test.resampled))
+        heavy = doubts.HEAVY_TAILS in test.doubts
+        grounds = Grounds(panel, moments, inside, run, tail, test.cutoff, heavy, memory, alpha, periods_per_year)
+        raised = (doubt for doubt, shown in find_doubts(grounds).items() if shown)
+        test = replace(test, doubts=(*raised, *test.doubts))
     prices = winner is not None and moments.looks_like_prices[winner]
     return replace(test, doubts=(doubts.PRICES, *test.doubts)) if prices else test
 
 
-def _with_family(test: JointTest, run: Resample, winner: int | None, count: float, alpha: float) -> JointTest:
-    design, best = run.design, int(run.walked.order[-1])
-    tested = best if winner is None else winner
-    own, active = Tail.of(run.found.replicates(np.array([tested]), design)), int(run.found.active[tested])
+def _family_tail(run: Resample, maxima: Floats, winner: int | None) -> FamilyTail:
+    """If the winner is outside the resample, the best trial in it stands in."""
+    tested = int(run.walked.order[-1]) if winner is None else winner
+    own = Tail.of(run.found.replicates(np.array([tested]), run.design))
+    return FamilyTail(maxima, own, int(run.found.active[tested]), run.design.two_sided, run.outside, run.pooled)
 
-    def single(statistic: Floats) -> Floats:
-        return np.maximum(student_p(statistic, active, design.two_sided), own(statistic))
 
-    def family(statistic: Floats) -> Floats:
-        p = resampled_p(design.reps - np.searchsorted(test.maxima, statistic), design.reps)
-        return p + run.outside * np.maximum(single(statistic), run.pooled(statistic)) if run.pooled else p
-
-    cutoff = crossing(lambda statistic: family(statistic) <= alpha, SMALLEST_CUTOFF, LARGEST_CUTOFF)
+def _with_family(
+    test: JointTest, run: Resample, tail: FamilyTail, winner: int | None, count: float, alpha: float
+) -> JointTest:
+    design, best, active = run.design, int(run.walked.order[-1]), tail.active_blocks
+    cutoff = crossing(lambda statistic: tail.family(statistic) <= alpha, SMALLEST_CUTOFF, LARGEST_CUTOFF)
     reached = cutoff < LARGEST_CUTOFF
     level = float(np.clip(student_p(cutoff, active, design.two_sided), 1e-300, alpha))
     bonferroni = -special.stdtrit(active - 1, HEAVY_LEVEL / len(run.walked.order) / (1 + design.two_sided))
@@ -122,7 +128,7 @@ def _with_family(test: JointTest, run: Resample, winner: int | None, count: floa
         spa_p=min(1.0, float(resampled_p(spa, design.reps) + run.union[best])),
         cutoff=cutoff if reached else None,
         effective_trials=min(count, float(np.log1p(-alpha) / np.log1p(-level))) if reached else None,
-        winner_tail=None if winner is None else float(single(test.statistic[winner])),
+        winner_tail=None if winner is None else float(tail.single(test.statistic[winner])),
         counted_p=None if winner is None else float(run.union[winner]),
     )
 
@@ -145,18 +151,3 @@ def _with_curse(test: JointTest, run: Resample, moments: Moments, winner: int, n
     lower = (observed - test.cutoff) * unit
     estimate = max(null.explain(observed) if null else observed, observed - test.cutoff) * unit
     return replace(test, curse=WinnersCurse(lower, estimate, lower / sd, estimate / sd))
-
-
-def _with_doubts(
-    test: JointTest, run: Resample, panel: Panel, moments: Moments, winner: int, alpha: float
-) -> JointTest:
-    memory = measure_memory(panel, moments, run.blocking, np.flatnonzero(test.resampled))
-    heavy = doubts.HEAVY_TAILS in test.doubts
-    # The factor is on the variance. Applying it to the statistic leaves room for its own error.
-    explained = memory.factor > 1 and test.statistic[winner] < memory.factor * (test.cutoff or np.inf)
-    raised = {
-        doubts.SHORT: doubts.short_record(moments, winner, memory.independent, heavy, alpha),
-        doubts.UNSEEN_TAILS: doubts.unseen_tails(moments, winner, test.statistic[test.resampled], run.outside, alpha),
-        doubts.LONG_MEMORY: explained,
-    }
-    return replace(test, doubts=(*(doubt for doubt, shown in raised.items() if shown), *test.doubts))

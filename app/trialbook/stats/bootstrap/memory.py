@@ -6,7 +6,7 @@ import numpy as np
 
 from trialbook.stats.bootstrap.blocking import SAMPLE, Blocking, inflation
 from trialbook.stats.bootstrap.blocks import block_sums, block_totals
-from trialbook.stats.bootstrap.participation import unit_sums
+from trialbook.stats.bootstrap.participation import uniqueness
 from trialbook.stats.moments import Outline, centre, dot
 from trialbook.stats.panel import Floats, Index, Panel, gather, ratio, spaced
 
@@ -29,10 +29,11 @@ NORMAL_99 = 2.326
 @dataclass(frozen=True)
 class Memory:
     """`factor` is how much larger the variance of a mean may be than the blocks show: 1 without clear
-    evidence. `independent` is about how many unrelated series gave the evidence."""
+    evidence. `trials` gave the evidence, the winner first, and about `independent` of them are unrelated."""
 
     factor: float
     independent: float
+    trials: Index
 
 
 def measure_memory(panel: Panel, sketch: Outline, blocking: Blocking, resampled: Index) -> Memory:
@@ -41,22 +42,15 @@ def measure_memory(panel: Panel, sketch: Outline, blocking: Blocking, resampled:
     others = np.union1d(np.intersect1d(blocking.sample, resampled), spaced(resampled, SAMPLE))
     # Dependence that merged blocks already carry is no cause for doubt, but few blocks show little.
     fine = min(blocking.finest, max(blocking.blocks, FINE_BLOCKS))
-    sums = gather(panel, block_sums, fine, trials=np.append(winner, others[others != winner]))
+    trials = np.append(winner, others[others != winner])
+    sums = gather(panel, block_sums, fine, trials=trials)
     count, _, deviations = centre(sums)
     weights = uniqueness(sums, count)
     independent = max(1.0, float(weights.sum()))
     growth = _clear_growth(_growth(deviations, count), weights, independent, count[0])
     echoes = _echoes(deviations, count, weights, first_lag=fine // blocking.blocks + 1)
     drift = _drift(sketch, blocking, panel.periods, independent)
-    return Memory(max(growth, echoes, drift), independent)
-
-
-def uniqueness(sums: Floats, count: Floats) -> Floats:
-    """For each trial, one over the number that tell the same story: squared correlations, net of chance."""
-    unit = unit_sums(sums, sums.shape[1])
-    by_chance = (len(sums) - 1) / (sums.shape[1] - 1)
-    shared = ((unit @ unit.T) ** 2).sum(axis=1) - by_chance
-    return np.asarray(1 / np.maximum(shared * count / (count - 1), 1))
+    return Memory(max(growth, echoes, drift), independent, trials)
 
 
 def _growth(deviations: Floats, count: Floats) -> Floats:

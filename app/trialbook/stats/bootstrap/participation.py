@@ -29,6 +29,14 @@ def participation_ratio(panel: Panel, moments: Outline) -> float:
     return len(varying) / (1 + (len(varying) - 1) * mean_square)
 
 
+def uniqueness(sums: Floats, count: Floats) -> Floats:
+    """For each trial, one over the number that tell the same story: squared correlations, net of chance."""
+    unit = unit_sums(sums, sums.shape[1])
+    by_chance = (len(sums) - 1) / (sums.shape[1] - 1)
+    shared = ((unit @ unit.T) ** 2).sum(axis=1) - by_chance
+    return np.asarray(1 / np.maximum(shared * count / (count - 1), 1))
+
+
 def unit_sums(tile: Floats, blocks: int) -> Floats:
     """Centred block sums of length one, with zero where missing, so that products are correlations."""
     sums = block_sums(tile, blocks)
