@@ -7,15 +7,27 @@ from mlflow.entities import Metric, Param
 
 from tests.ledgers import days, noise
 from trialbook.integrations import mlflow
+from trialbook.integrations.mlflow_stores import server
 
 VALUES = noise(6, 60)
 OPEN = ("--search", "s", "--periods-per-year", 252, "--json")
 
 
+@pytest.fixture(params=["database", "folder", "server"])
+def store(request, mlflow_store, tmp_path, monkeypatch):
+    if request.param == "folder":
+        monkeypatch.setenv("MLFLOW_ALLOW_FILE_STORE", "true")
+        return str(tmp_path / "mlruns")
+    if request.param == "server":  # The client's calls are the same as to a server, which is slow to start.
+        monkeypatch.setattr(mlflow, "read_runs", server.read_runs)
+        monkeypatch.setattr(server, "_PAGE", 2)
+    return mlflow_store
+
+
 @pytest.fixture
-def experiment(mlflow_store, tmp_path, request):
+def experiment(store, tmp_path, request):
     """Adds a run to an experiment that is named after the test."""
-    client = MlflowClient(mlflow_store)
+    client = MlflowClient(store)
     number = client.create_experiment(request.node.name, str(tmp_path / "artifacts"))
 
     def add(status="FINISHED", series=None, **metrics):
@@ -31,12 +43,11 @@ def experiment(mlflow_store, tmp_path, request):
         return run
 
     add.client, add.ids = client, []
-    add.command = ("import-mlflow", request.node.name, "--tracking-uri", mlflow_store)
+    add.command = ("import-mlflow", request.node.name, "--tracking-uri", store)
     return add
 
 
-def test_every_run_of_every_page_counts_once(book, cli, experiment, monkeypatch):
-    monkeypatch.setattr(mlflow, "_PAGE", 2)
+def test_every_run_counts_once(book, cli, experiment):
     best = experiment(sharpe=1.5)
     experiment("FAILED")
     experiment("KILLED", sharpe=9.0)
@@ -46,11 +57,11 @@ def test_every_run_of_every_page_counts_once(book, cli, experiment, monkeypatch)
     experiment(sharpe=math.inf)
     command = (*experiment.command, *OPEN, "--sharpe", "sharpe", "--observations", "days")
     report = cli(*command).json()["report"]
-    assert [report["trials"][it] for it in ("counted", "failed", "unfinished", "retracted")] == [7, 2, 1, 1]
+    assert [report["trials"][count] for count in ("counted", "failed", "unfinished", "retracted")] == [7, 2, 1, 1]
     winner = report["winner"]
     assert (winner["key"], winner["annual_sharpe"], winner["observations"]) == (best, pytest.approx(1.5), 500)
     assert winner["params"] == {"fast": 0, "param_kind": "ema", "days": 500}
-    assert [(it.key, it.backfilled) for it in book.search("s").trials()] == [(run, True) for run in experiment.ids]
+    assert [(row.key, row.backfilled) for row in book.search("s").trials()] == [(run, True) for run in experiment.ids]
     size = book.entries().total
     assert (cli(*command).json()["added"], book.entries().total) == (0, size)
     experiment.client.log_param(running, "slow", 50)
@@ -76,7 +87,7 @@ def test_a_loss_is_best_when_lowest(book, cli, experiment):
     assert (report["winner"]["key"], report["winner"]["score"]) == (runs[1], 0.1)
 
 
-def test_a_refusal_names_its_cause_and_writes_nothing(book, cli, experiment, mlflow_store):
+def test_a_refusal_names_its_cause_and_writes_nothing(book, cli, experiment, store):
     assert "has no runs" in cli(*experiment.command, *OPEN, "--score", "sharpe").err
     experiment(series=VALUES[0], sharpe=1.0)
     bad = experiment(series=VALUES[:2].T)
@@ -91,5 +102,5 @@ def test_a_refusal_names_its_cause_and_writes_nothing(book, cli, experiment, mlf
     }.items():
         run = cli(*experiment.command, *OPEN, *options)
         assert (run.code, message in run.err) == (2, True), run.err
-    assert "experiment 'absent'" in cli("import-mlflow", "absent", "--tracking-uri", mlflow_store, *OPEN).err
+    assert "experiment 'absent'" in cli("import-mlflow", "absent", "--tracking-uri", store, *OPEN).err
     assert book.entries().total == 0

@@ -2,9 +2,8 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
-from pathlib import Path
-from urllib.parse import unquote
 
+from trialbook.client.secrets import hide_secrets
 from trialbook.errors import InvalidError, SetupError, TrialbookError
 
 
@@ -21,16 +20,12 @@ def extra(name: str) -> Iterator[None]:
 
 
 @contextmanager
-def reading(tool: str, address: str) -> Iterator[None]:
+def reading(tool: str) -> Iterator[None]:
     """Faults of a store, which may be any of its drivers' errors, become `InvalidError`."""
-    file = unquote(address.removeprefix("sqlite:///").partition("?")[0])
-    # Both tools would make an empty store at a mistyped path.
-    if "://" not in file and not file.startswith(("file:", "databricks")) and not Path(file).exists():
-        raise InvalidError(f"There is no {tool} store at {file}.")
     try:
         yield
     except TrialbookError:
         raise
     except Exception as error:
-        reason = str(error).partition("\n")[0]
+        reason = hide_secrets(str(error).partition("\n")[0])
         raise InvalidError(f"The {tool} store cannot be read: {type(error).__name__}: {reason}") from error

@@ -1,15 +1,18 @@
 """An Optuna study's stored trials, and which of them a search lacks."""
 
 import math
+import weakref
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import UTC
+from pathlib import Path
 from typing import Any, Self
 
 from trialbook.client import trials
 from trialbook.client.params import jsonable
 from trialbook.client.search import Search
+from trialbook.client.secrets import hide_secrets
 from trialbook.errors import InvalidError, NotFoundError
 from trialbook.integrations.peers import extra, reading
 from trialbook.record import stamps
@@ -24,6 +27,8 @@ with extra("optuna"):
     from optuna.study import Study, StudyDirection
     from optuna.trial import FrozenTrial, TrialState
 
+    from trialbook.integrations.read_only import engine_options
+
 # System attributes in the study: when a search began to track it, a trial's whole grid point, and the
 # search for which a trial's result was left in an outbox.
 SINCE, GRID_POINT, WAITS_FOR = "trialbook:since:{}", "trialbook:grid_point", "trialbook:waits_for"
@@ -36,13 +41,9 @@ _STATUSES = {
 
 
 def load(storage: str, name: str | None = None) -> Study:
-    """A study from a database URL or a journal file. The name may be left out if the store holds one."""
-    with reading("Optuna", storage):
-        store = (
-            optuna.storages.RDBStorage(storage, skip_table_creation=True)
-            if "://" in storage
-            else optuna.storages.JournalStorage(JournalFileBackend(_journal(storage)))
-        )
+    """A study, read-only, from a database URL or a journal file. The name may be left out if the store holds one."""
+    with reading("Optuna"):
+        store = _database(storage) if "://" in storage else optuna.storages.JournalStorage(_journal(storage))
         names = optuna.get_all_study_names(store)
         if name is None and len(names) != 1:
             raise InvalidError(f"Name one of the store's {len(names)} studies with --study: {', '.join(names)}.")
@@ -51,11 +52,19 @@ def load(storage: str, name: str | None = None) -> Study:
         return optuna.load_study(study_name=name or names[0], storage=store)
 
 
-def _journal(path: str) -> str:
+def _database(url: str) -> optuna.storages.RDBStorage:
+    store = optuna.storages.RDBStorage(url, engine_options("Optuna", url), skip_table_creation=True)
+    weakref.finalize(store, store.engine.dispose)
+    return store
+
+
+def _journal(path: str) -> JournalFileBackend:
+    if not Path(path).is_file():
+        raise InvalidError(f"There is no Optuna store at {path}.")
     with open(path, "rb") as file:
         if file.read(1) != b"{":
             raise InvalidError(f"{path} is not an Optuna journal. For an SQLite file, write sqlite:///{path}.")
-    return path
+    return JournalFileBackend(path)
 
 
 def _objective(study: Study, objective: int | str | None) -> int:
@@ -130,7 +139,7 @@ def _plain(params: dict[str, Any]) -> dict[str, Any]:
             plain[name] = jsonable(value)
         except InvalidError:
             plain[name] = repr(value)
-    return plain
+    return dict(hide_secrets(plain))
 
 
 def _covers(row: TrialRow, facts: dict[str, Any]) -> bool:

@@ -1,0 +1,39 @@
+"""Runs from a tracking server, through MLflow's client."""
+
+from typing import Any
+
+from mlflow import MlflowClient
+from mlflow.entities import ViewType
+
+from trialbook.integrations.mlflow_stores.runs import COMMIT_TAG, Run, find_experiment
+
+_PAGE = 1_000
+
+
+def read_runs(tracking_uri: str, experiment: str) -> list[Run]:
+    """Oldest first, so that a run that starts meanwhile does not shift the pages."""
+    client = MlflowClient(tracking_uri)
+    named = client.get_experiment_by_name(experiment)
+    candidates = [named] if named else client.search_experiments(ViewType.ALL)
+    number = find_experiment(experiment, {str(found.experiment_id): found.name for found in candidates})
+    runs: list[Run] = []
+    token = None
+    while True:
+        page = client.search_runs([number], "", ViewType.ALL, _PAGE, ["attributes.start_time ASC"], token)
+        runs += (_run(run.info, run.data) for run in page)
+        if not (token := page.token):
+            return runs
+
+
+def _run(info: Any, data: Any) -> Run:
+    return Run(
+        id=info.run_id,
+        status=info.status,
+        deleted=info.lifecycle_stage == "deleted",
+        start_time=info.start_time,
+        user=info.user_id,
+        commit=data.tags.get(COMMIT_TAG),
+        artifact_uri=None,
+        params=data.params,
+        metrics=data.metrics,
+    )
