@@ -13,6 +13,7 @@ import numpy as np
 from pydantic_core import PydanticSerializationError, from_json, to_json
 
 from trialbook.client.frames import Columns
+from trialbook.client.secrets import hide_secrets, may_hold_secrets
 from trialbook.errors import InvalidError
 from trialbook.record import canonical
 
@@ -45,9 +46,10 @@ def _fallback(named: dict[str, Any], value: Any) -> Any:
 
 
 def jsonable(value: Any) -> Any:
-    """NumPy values become plain, infinities text, and functions and classes their names."""
+    """NumPy values become plain, infinities text, and functions and classes their names. Secrets are hidden."""
     try:
-        return from_json(to_json(value, fallback=partial(_fallback, {}), inf_nan_mode="strings"))
+        json = to_json(value, fallback=partial(_fallback, {}), inf_nan_mode="strings")
+        return hide_secrets(from_json(json)) if may_hold_secrets(json) else from_json(json)
     except (PydanticSerializationError, TypeError, ValueError) as error:
         raise InvalidError(f"Parameters must be JSON values: {error}.", "params") from None
 

@@ -28,8 +28,13 @@ LENGTH = _words("n months days periods samplesize")
 SKEWNESS = _words("skewness skew")
 KURTOSIS = _words("kurtosis kurt excesskurtosis")
 RISK_FREE = _words("rf riskfree riskfreerate tbill benchmark")
+# Columns of exceptions' text and programs' output, in which libraries put passwords and API keys.
+_FAILURES = _words(
+    "error errors errormessage errormsg errortext lasterror err exception exceptions exceptionmessage traceback "
+    "stacktrace stderr stdout message msg logs reason failure failreason failurereason systemattrsfailreason"
+)
 # Columns that are neither parameters nor the result that is judged.
-INCIDENTAL = _words(
+INCIDENTAL = _FAILURES + _words(
     "created createdat updated starttime endtime duration runtime user notes tags sweep sourcetype "
     "sourcename experimentid artifacturi datetimestart datetimecomplete index hostname description "
     "note remark remarks comment comments definition "

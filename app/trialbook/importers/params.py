@@ -5,6 +5,7 @@ import re
 from collections.abc import Iterable
 
 from trialbook.client.params import default_key
+from trialbook.client.secrets import hide_secrets
 from trialbook.errors import InvalidError
 from trialbook.importers import names
 from trialbook.importers.frame import Column, Frame
@@ -24,8 +25,9 @@ _CONSTANTS = {"true": True, "false": False}
 
 
 def read_params(cells: Iterable[tuple[str, str | None]], decimal: str) -> Params:
-    """Named cells as JSON values, without a tracker's prefix. Blank ones are left out."""
-    return {_bare(name): _value(cell, decimal) for name, cell in cells if cell and cell != "NaN"}
+    """Named cells as JSON values, without a tracker's prefix. Blank ones are left out, and secrets hidden."""
+    texts = hide_secrets({_bare(name): cell for name, cell in cells if cell and cell != "NaN"})
+    return {name: _value(text, decimal) for name, text in texts.items()}
 
 
 def _bare(name: str) -> str:
