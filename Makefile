@@ -6,7 +6,7 @@ COMPILE := $(BIN)/uv pip compile --quiet --universal --python-version 3.11 --gen
 # The widest set is resolved first and binds the others, so that all of them fit in one environment.
 SUBSET := $(COMPILE) pyproject.toml --constraints requirements/bench.txt
 
-.PHONY: run demo test lint bench calibrate lock
+.PHONY: run demo test lint floors bench calibrate lock
 
 run: .venv/examples.stamp .venv/project.stamp
 	$(BIN)/trialbook serve $(ARGS)
@@ -22,6 +22,13 @@ lint: .venv/dev.stamp .venv/project.stamp
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+
+# The demo on the oldest release of each dependency that pyproject.toml allows, installed as a user would.
+floors: .venv/uv.stamp
+	$(BIN)/uv venv --quiet --clear --python $(BIN)/python .venv/floors
+	$(BIN)/uv pip install --quiet --python .venv/floors/bin/python --resolution lowest-direct --reinstall-package trialbook .
+	.venv/floors/bin/trialbook --help >/dev/null
+	.venv/floors/bin/trialbook demo
 
 bench: .venv/bench.stamp .venv/project.stamp
 	$(BIN)/python -m benchmarks.speed $(ARGS)
