@@ -5,13 +5,17 @@ Each search is named after the case that it holds.
 
 import gzip
 import json
+from contextlib import closing
 from pathlib import Path
 
+import psycopg
 import pytest
 
 import trialbook
 from tests.ledgers import Api, codes
 from trialbook.server import backups, service
+from trialbook.server.store import schema
+from trialbook.server.store.database import Database
 
 WIDE = Path(__file__).parent / "1" / "wide"
 SELECTIONS, HOLDOUT_TESTS = 117, 19
@@ -78,8 +82,10 @@ def test_the_selections_cover_method_1(stored):
 
 
 def test_the_backup_opens_and_every_selection_reads(new_database, tmp_path, unpacked, stored):
-    owner, serving = new_database()
+    owner, serving = new_database(migrated=False)
     backups.restore(folder := tmp_path / "data", owner, unpacked / "backup.zip")
+    with closing(Database(owner)) as database:
+        schema.migrate(database, psycopg.conninfo.conninfo_to_dict(serving)["user"])
     key = (folder / "admin.key").read_text().strip()
     with service.running(folder, database_url=serving) as running, Api(running.url, key) as api:
         assert api.get("/bundle").content == (unpacked / "project.bundle").read_bytes()

@@ -47,12 +47,3 @@ def test_the_first_collinear_factor_is_found():
     assert regression.first_collinear(FACTORS) is None
     assert regression.first_collinear(np.vstack([FACTORS[:2], FACTORS[0] - FACTORS[1], FACTORS[2]])) == 2
     assert regression.first_collinear(np.full((1, 240), 0.01)) == 0
-
-
-def test_a_running_hedge_uses_only_earlier_rows():
-    expected = [
-        SERIES[0, row] - sm.OLS(SERIES[0, :row], sm.add_constant(FACTORS.T[:row])).fit().params[1:] @ FACTORS[:, row]
-        for row in range(200, 240)
-    ]
-    np.testing.assert_allclose(regression.hedged_as_known(SERIES[0], FACTORS, 200), expected)
-    assert np.isnan(regression.hedged_as_known(SERIES[0], FACTORS, 0)).sum() == 7

@@ -71,6 +71,18 @@ class Benchmark(Model):
     series: Series | None = None
 
 
+class Factor(Model):
+    """A return that anyone could have earned, and that a trial gets no credit for."""
+
+    name: Name
+    series: Series
+
+    @property
+    def is_cash(self) -> bool:
+        """Whether it is the risk-free rate, under the name that published factor files give it."""
+        return self.name.upper() == "RF"
+
+
 class Terms(Model, Generic[B]):
     """The protocol's fields. A benchmark is posted with its values and recorded by its hashes."""
 
@@ -94,6 +106,20 @@ class Terms(Model, Generic[B]):
 
 class Protocol(Terms[Benchmark]):
     """What a search commits to before any result."""
+
+    @property
+    def factors(self) -> list[Factor]:
+        return []
+
+    @property
+    def cash(self) -> Factor | None:
+        """The risk-free rate among the factors. It is subtracted where there is no benchmark."""
+        return next((factor for factor in self.factors if factor.is_cash), None)
+
+    @property
+    def risks(self) -> tuple[Factor, ...]:
+        """The factors that each series is regressed on."""
+        return tuple(factor for factor in self.factors if not factor.is_cash)
 
     def differences(self, other: Self) -> list[str]:
         return [name for name in type(self).model_fields if getattr(self, name) != getattr(other, name)]

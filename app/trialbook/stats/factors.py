@@ -81,17 +81,3 @@ def intercept_series(series: Floats, factors: Floats) -> Floats:
     if known.any() and (fit := regress(series[:, known], factors[:, known])):
         result[:, known] = fit.influence
     return result
-
-
-def hedged_as_known(series: Floats, factors: Floats, start: int) -> Floats:
-    """One series from row `start` on, less its factors at the betas of the rows before each.
-
-    No value depends on a later row, which a test that is read as data arrives requires.
-    """
-    known = ~np.isnan(factors).any(axis=0) & ~np.isnan(series)
-    rows = np.where(known[:, None], np.column_stack([np.ones(len(series)), factors.T, series]), 0)
-    products = rows[:, :-1, None] * rows[:, None, :]
-    before = (np.cumsum(products, axis=0) - products)[start:]
-    betas = (np.linalg.pinv(before[:, :, :-1], hermitian=True) @ before[:, :, -1:])[:, 1:, 0]
-    betas[before[:, 0, 0] <= len(factors) + SPARE_OBSERVATIONS] = np.nan
-    return np.asarray(series[start:] - np.sum(betas * factors.T[start:], axis=1))

@@ -56,14 +56,16 @@ class Group:
         return bool(self.panel.rows and self.panel.rows[0].series[0].start)
 
 
-def groups_of(family: Family, source: Source) -> list[Group]:
-    """The family's series, apart by frequency, each group on the union of its calendars."""
+def groups_of(family: Family, source: Source, by_date: bool = True) -> list[Group]:
+    """The family's series, apart by frequency, each group on the union of its calendars. See `Row` for `by_date`."""
     frequencies: list[Frequency] = []
     times: list[Times] = []
     group_of: dict[str, int] = {}
-    for series, calendar in read_calendars(source.blobs, (it for a in family.attempts for it in a.series)):
+    for series, calendar in read_calendars(
+        source.blobs, (part for attempt in family.attempts for part in attempt.series)
+    ):
         own = frequency(series, calendar)
-        group = next((index for index, it in enumerate(frequencies) if it.matches(own)), len(frequencies))
+        group = next((index for index, known in enumerate(frequencies) if known.matches(own)), len(frequencies))
         if group == len(frequencies):
             frequencies.append(own)
             times.append(calendar)
@@ -74,9 +76,9 @@ def groups_of(family: Family, source: Source) -> list[Group]:
     for index, attempt in enumerate(family.attempts):
         if attempt.series:
             group = group_of[max(attempt.series, key=lambda part: part.observations).calendar]
-            members[group][index] = Row(attempt.series, excess[attempt.trial.search])
+            members[group][index] = Row(attempt.series, excess[attempt.trial.search], by_date)
             # A short extension has no frequency of its own to speak of, but its dates must be on the panel.
-            strays.update({(group, it.calendar): it for it in attempt.series if group_of[it.calendar] != group})
+            strays.update({(group, part.calendar): part for part in attempt.series if group_of[part.calendar] != group})
     for (group, _), series in strays.items():
         times[group] = union(times[group], next(read_calendars(source.blobs, [series]))[1])
     return [
@@ -88,7 +90,9 @@ def groups_of(family: Family, source: Source) -> list[Group]:
 
 def subset(moments: stats.Moments, keep: Mask) -> stats.Moments:
     return (
-        moments if keep.all() else stats.Moments(**{it.name: getattr(moments, it.name)[keep] for it in fields(moments)})
+        moments
+        if keep.all()
+        else stats.Moments(**{column.name: getattr(moments, column.name)[keep] for column in fields(moments)})
     )
 
 

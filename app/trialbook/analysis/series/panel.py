@@ -1,16 +1,22 @@
 """A family's stored series, aligned by date a tile at a time."""
 
+from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
-from itertools import islice
+from itertools import chain, islice
 from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 
+from trialbook.analysis.series.periods import places
+from trialbook.analysis.series.yardsticks import Yardsticks
+from trialbook.errors import InvalidError
 from trialbook.record import stamps
+from trialbook.record.protocol import Factor
 from trialbook.record.protocol import Protocol as SearchProtocol
 from trialbook.record.series import Blob, Blobs, Floats, Series, Times, as_times, as_values
 from trialbook.runners import Runner, in_process
+from trialbook.stats.factors import intercept_series
 from trialbook.stats.panel import Job
 
 R = TypeVar("R")
@@ -50,62 +56,126 @@ class Remembering:
 
 
 class Excess(NamedTuple):
-    """What turns a search's posted values into the series that is tested."""
+    """What turns a search's posted values into the series that is tested.
+
+    `later` continues the benchmark, under no name, and the factors over dates that the protocol's own series lack.
+    """
 
     rate: float = 0.0
     benchmark: Series | None = None
     sign: float = 1.0
+    factors: tuple[Factor, ...] = ()
+    later: tuple[tuple[str | None, Series], ...] = ()
 
     @classmethod
     def of(cls, protocol: SearchProtocol) -> "Excess":
         rate = (protocol.benchmark and protocol.benchmark.annual_rate) or 0.0
-        benchmark = protocol.benchmark.series if protocol.benchmark else None
-        return cls(rate / protocol.periods_per_year, benchmark, -1.0 if protocol.direction == "less" else 1.0)
+        subtracted = protocol.benchmark or protocol.cash
+        benchmark, sign = subtracted.series if subtracted else None, -1.0 if protocol.direction == "less" else 1.0
+        return cls(rate / protocol.periods_per_year, benchmark, sign, protocol.risks)
+
+    def continued(self, benchmark: Series | None, factors: Sequence[Factor] = ()) -> "Excess":
+        later = [(None if factor.is_cash else factor.name, factor.series) for factor in factors]
+        return self._replace(later=(*([(None, benchmark)] if benchmark else []), *later))
+
+    @property
+    def sources(self) -> dict[str | None, list[Series]]:
+        """The series of the benchmark, under no name, and of each factor."""
+        frozen: dict[str | None, Series] = {None: self.benchmark} if self.benchmark else {}
+        frozen |= {factor.name: factor.series for factor in self.factors}
+        return {name: [first, *(more for of, more in self.later if of == name)] for name, first in frozen.items()}
+
+    def read(self, blobs: Blobs, by_date: bool = False) -> Yardsticks:
+        return Yardsticks.read(blobs, chain.from_iterable(self.sources.values()), by_date)
 
 
 class Row(NamedTuple):
+    """`by_date` is method 1's reading: the benchmark counts only on the series' own stamps."""
+
     series: tuple[Series, ...]
     excess: Excess
+    by_date: bool = False
 
 
 def load_tile(blobs: Blobs, times: Times, rows: Sequence[Row]) -> Floats:
-    """Rows x times. An observation with no benchmark on its date is missing."""
-    kinds = {row.excess for row in rows}
-    benchmarks = [Row((kind.benchmark,), Excess()) for kind in kinds if kind.benchmark]
-    tile = _align(blobs, times, [*rows, *benchmarks])
-    against = {row.series[0]: values for row, values in zip(benchmarks, tile[len(rows) :], strict=True)}
-    for kind in kinds - {Excess()}:
-        where = np.flatnonzero([row.excess == kind for row in rows])
-        tile[where] = (tile[where] - (against[kind.benchmark] if kind.benchmark else kind.rate)) * kind.sign
-    return tile[: len(rows)]
+    """Rows x times. An observation whose period the benchmark or a factor lacks is missing.
+
+    With factors, each row is regressed on them over `times`, and its mean is its intercept.
+    """
+    tile, calendars = _align(blobs, times, rows)
+    kinds: defaultdict[tuple[Excess, bool], list[int]] = defaultdict(list)
+    for index, row in enumerate(rows):
+        kinds[row.excess, row.by_date].append(index)
+    for (excess, by_date), members in kinds.items():
+        if excess.sources:
+            yardsticks = excess.read(blobs, by_date)
+            for alike in _by_calendar(rows, members):
+                parts = rows[alike[0]].series
+                own = np.concatenate([calendars[part.calendar] for part in parts])
+                tile[alike] = _net(tile[alike], times, own, bool(parts[0].start), excess, yardsticks)
+        elif excess != Excess():
+            tile[members] = (tile[members] - excess.rate) * excess.sign
+    return tile
+
+
+def _by_calendar(rows: Sequence[Row], members: list[int]) -> Iterable[list[int]]:
+    alike = defaultdict(list)
+    for index in members:
+        alike[tuple(part.calendar for part in rows[index].series)].append(index)
+    return alike.values()
+
+
+def _net(values: Floats, times: Times, own: Times, dated: bool, excess: Excess, yardsticks: Yardsticks) -> Floats:
+    """Series that share the calendar `own`, laid out on `times`."""
+    against = np.full((len(excess.sources), len(times)), np.nan)
+    target, source = places(own, times)
+    for row, sources in zip(against, excess.sources.values(), strict=True):
+        row[target] = yardsticks.over(own, sources, dated)[source]
+    values = (values - (against[0] if excess.benchmark else excess.rate)) * excess.sign
+    if not excess.factors:
+        return values
+    return intercept_series(values, np.where(np.isnan(values[0]), np.nan, against[-len(excess.factors) :]))
 
 
 def load_row(blobs: Blobs, row: Row) -> tuple[Times, Floats]:
     """One series on its own dates."""
-    times = np.concatenate([np.empty(0, np.int64), *map(as_times, blobs.read([it.calendar for it in row.series]))])
+    calendars = blobs.read([part.calendar for part in row.series])
+    times = np.concatenate([np.empty(0, np.int64), *map(as_times, calendars)])
     return times, load_tile(blobs, times, [row])[0] if len(times) else np.empty(0)
 
 
-def _align(blobs: Blobs, times: Times, rows: Sequence[Row]) -> Floats:
+def load_later(
+    blobs: Blobs, series: Series, excess: Excess, benchmark: Series | None, factors: Sequence[Factor] = ()
+) -> tuple[Times, Floats]:
+    """A result on sealed dates. The protocol's own benchmark and factors stand wherever they have a value.
+
+    Raises `InvalidError`, naming the one that lacks a period.
+    """
+    excess = excess.continued(benchmark, factors)
+    times, values = load_row(blobs, Row((series,), excess))
+    yardsticks = excess.read(blobs)
+    for name, sources in excess.sources.items():
+        if (lacking := np.isnan(yardsticks.over(times, sources))).any():
+            what, field = (f"Factor {name!r}", "factors") if name else ("The search's benchmark", "benchmark")
+            first = stamps.text(int(times[lacking][0]))
+            raise InvalidError(f"{what} lacks these dates, from {first}. Post its values as {field}.", field)
+    if np.isnan(values).any():
+        raise InvalidError("These dates are too few to tell the intercept from the factors.", "factors")
+    return times, values
+
+
+def _align(blobs: Blobs, times: Times, rows: Sequence[Row]) -> tuple[Floats, dict[str, Times]]:
+    """The posted values, and each calendar by its hash."""
     parts = [(index, part) for index, row in enumerate(rows) for part in row.series]
-    calendars = list({part.calendar for _, part in parts})
-    data = blobs.read([*calendars, *(part.values for _, part in parts)])
-    places = {digest: _places(as_times(blob), times) for digest, blob in zip(calendars, data, strict=False)}
+    digests = list({part.calendar for _, part in parts})
+    data = blobs.read([*digests, *(part.values for _, part in parts)])
+    calendars = dict(zip(digests, map(as_times, data), strict=False))
+    placed = {digest: places(calendar, times) for digest, calendar in calendars.items()}
     tile = np.full((len(rows), len(times)), np.nan)
-    for (index, part), blob in zip(parts, data[len(calendars) :], strict=True):
-        target, source = places[part.calendar]
+    for (index, part), blob in zip(parts, data[len(digests) :], strict=True):
+        target, source = placed[part.calendar]
         tile[index, target] = as_values(blob)[source]
-    return tile
-
-
-def _places(calendar: Times, times: Times) -> tuple[Any, Any]:
-    """Where a calendar's dates are among `times`, and which of them are there."""
-    start = int(times.searchsorted(calendar[0]))
-    if np.array_equal(times[start : start + len(calendar)], calendar):
-        return slice(start, start + len(calendar)), slice(None)
-    places = times.searchsorted(calendar)
-    found = times[np.minimum(places, len(times) - 1)] == calendar if len(times) else places > 0
-    return places[found], found
+    return tile, calendars
 
 
 def _on_tile(blobs: Blobs, times: Times, rows: Sequence[Row], task: Callable[..., R], arguments: Any) -> R:
@@ -160,7 +230,7 @@ class Frequency(NamedTuple):
 def read_calendars(blobs: Blobs, series: Iterable[Series]) -> Iterator[tuple[Series, Times]]:
     """One series for each distinct calendar, with its dates."""
     distinct = list({part.calendar: part for part in series}.values())
-    pending, batch = (iter(distinct), _BATCH_BYTES // (8 * max((it.observations for it in distinct), default=1)))
+    pending, batch = (iter(distinct), _BATCH_BYTES // (8 * max((part.observations for part in distinct), default=1)))
     while parts := list(islice(pending, batch + 1)):
         yield from zip(parts, map(as_times, blobs.read([part.calendar for part in parts])), strict=True)
 
@@ -171,5 +241,5 @@ def frequency(series: Series, times: Times) -> Frequency:
 
 
 def union(times: Times, calendar: Times) -> Times:
-    _, found = _places(calendar, times)
+    _, found = places(calendar, times)
     return times if isinstance(found, slice) or found.all() else np.union1d(times, calendar)

@@ -1,6 +1,7 @@
 """One series' returns over another's periods: how a benchmark or a factor meets a trial on a different calendar."""
 
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
@@ -35,7 +36,7 @@ class _Periods:
         if len(times) >= _FEWEST_STAMPS:
             step = int(np.median(steps))
         else:
-            step = int(steps.min(initial=int(declared // DAY * DAY or declared)))
+            step = int(steps.min() if len(steps) else declared // DAY * DAY or declared)
         periods = cls(times, step)
         if periods.months and (_month_starts(times, 0) == times).all():  # The first of a month names that month.
             return cls(_month_starts(times, periods.months) - DAY, step)
@@ -67,11 +68,21 @@ def _month_starts(times: Times, later: int) -> Times:
     return np.asarray(months, "datetime64[us]").view(np.int64)
 
 
-def over_periods(times: Times, other_times: Times, other: Floats, periods_per_year: float) -> Floats:
+def places(calendar: Times, times: Times) -> tuple[Any, Any]:
+    """Where a calendar's dates are among `times`, and which of them are there."""
+    start = int(times.searchsorted(calendar[0]))
+    if np.array_equal(times[start : start + len(calendar)], calendar):
+        return slice(start, start + len(calendar)), slice(None)
+    found_at = times.searchsorted(calendar)
+    found = times[np.minimum(found_at, len(times) - 1)] == calendar if len(times) else found_at > 0
+    return found_at[found], found
+
+
+def over_periods(times: Times, other_times: Times, other: Floats, periods_per_year: float = 365.25) -> Floats:
     """`other` compounded over each period of a series stamped `times`, or NaN where it does not cover one.
 
     A period runs from the stamp before it. The first, and one after a gap, has the usual length. A series that is
-    coarser than `times` covers nothing.
+    coarser than `times` covers nothing. `periods_per_year` counts only where there are too few stamps to show it.
     """
     start = int(other_times.searchsorted(times[0]))
     if len(times) > 1 and np.array_equal(other_times[start : start + len(times)], times):

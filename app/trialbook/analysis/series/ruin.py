@@ -1,0 +1,48 @@
+"""Trials that lost everything. Returns on the negative equity that follows have the wrong sign, and look like gains."""
+
+from collections.abc import Iterator, Sequence
+from itertools import chain
+
+import numpy as np
+
+from trialbook.analysis.family.members import Family
+from trialbook.analysis.series.panel import Source
+from trialbook.record.series import Blobs, Floats, Series, as_values
+from trialbook.stats.panel import TILE_CELLS
+
+RUINED = "lost everything"
+# Fractions typically move less than this in a period, even monthly at 70% volatility a year. Percent that moves less
+# would need a fall of five deviations to reach -1.
+_TYPICAL_FRACTION = 0.14
+
+
+def is_ruined(values: Floats) -> bool:
+    """Whether a return of -100% or worse stands among ordinary fractions, and so is not percent or money."""
+    if values.min() > -1:
+        return False
+    others = np.abs(values[(values != 0) & (values > -1)])
+    return bool(len(others) and np.median(others) < _TYPICAL_FRACTION)
+
+
+def no_bars(family: Family, source: Source) -> list[str | None]:
+    return [None] * len(family.own)
+
+
+def ruined(family: Family, source: Source) -> list[str | None]:
+    """`RUINED` for each of the search's attempts that was, at any date and before any benchmark."""
+    if family.protocol.measure != "returns":
+        return no_bars(family, source)
+    batches = ((source.blobs, batch) for batch in _batches([attempt.series for attempt in family.own]))
+    return list(chain.from_iterable(source.runner(_bars, batches)))
+
+
+def _batches(attempts: list[tuple[Series, ...]]) -> Iterator[list[tuple[Series, ...]]]:
+    longest = max((sum(part.observations for part in parts) for parts in attempts), default=0)
+    size = max(1, TILE_CELLS // max(1, longest))
+    return (attempts[start : start + size] for start in range(0, len(attempts), size))
+
+
+def _bars(blobs: Blobs, attempts: Sequence[tuple[Series, ...]]) -> list[str | None]:
+    stored = map(as_values, blobs.read([part.values for parts in attempts for part in parts]))
+    joined = (np.concatenate([next(stored) for _ in parts]) if parts else None for parts in attempts)
+    return [RUINED if values is not None and is_ruined(values) else None for values in joined]
