@@ -33,10 +33,9 @@ class _Periods:
     @classmethod
     def of(cls, times: Times, declared: float) -> "_Periods":
         steps = np.diff(times)
-        if len(times) >= _FEWEST_STAMPS:
-            step = int(np.median(steps))
-        else:
-            step = int(steps.min() if len(steps) else declared // DAY * DAY or declared)
+        step = int(np.median(steps)) if len(steps) else int(declared // DAY * DAY or declared)
+        if len(times) < _FEWEST_STAMPS and DAY < step <= _LONG_WEEKEND:
+            step = DAY
         periods = cls(times, step)
         if periods.months and (_month_starts(times, 0) == times).all():  # The first of a month names that month.
             return cls(_month_starts(times, periods.months) - DAY, step)
@@ -82,7 +81,7 @@ def over_periods(times: Times, other_times: Times, other: Floats, periods_per_ye
     """`other` compounded over each period of a series stamped `times`, or NaN where it does not cover one.
 
     A period runs from the stamp before it. The first, and one after a gap, has the usual length. A series that is
-    coarser than `times` covers nothing. `periods_per_year` counts only where there are too few stamps to show it.
+    coarser than `times` covers nothing. `periods_per_year` gives the length of a series' only period.
     """
     start = int(other_times.searchsorted(times[0]))
     if len(times) > 1 and np.array_equal(other_times[start : start + len(times)], times):
