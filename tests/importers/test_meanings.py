@@ -113,6 +113,16 @@ def test_prose_makes_no_name(sample, load):
     assert (keys(formulas), formulas.trials[1].params) == (["n=1", "n=2"], {"n": 2, "formula": "b"})
 
 
+def test_a_parameter_in_full_width_digits_is_a_number(load):
+    assert load("stop,score\n\uff10\uff0e\uff15,1\n").trials[0].params == {"stop": 0.5}
+
+
+@pytest.mark.parametrize("name", ["mom\0", "\x1b[32mmom\x1b[0m"])
+def test_an_invisible_mark_does_not_split_a_trial(load, name):
+    with pytest.raises(InvalidError, match="Spell them alike"):
+        load(f"date,name,ret\n2024-01-02,{name},0.01\n2024-01-03,mom,0.02\n", trial_column=("name",))
+
+
 def test_results_are_not_parameters(sample, load):
     assert keys(sample("metrics_as_params.csv")) == ["entry=1,exit=0.5", "entry=1,exit=1", "entry=2,exit=0.5"]
     header = "take_profit,max_trades,return_window,loss,Sharpe Ratio,Return [%],Equity Final [$],# Trades,Win Rate [%]"

@@ -21,6 +21,8 @@ _WORDS: dict[Status, str] = {
 _STATUSES = {word: status for status, words in _WORDS.items() for word in words.split()}
 # Past this, a float no longer holds every whole number.
 _EXACT_INTEGERS = 2**53
+# Full-width forms, as East Asian keyboards type them, and the typographic minus.
+_PLAIN_DIGITS = str.maketrans("".join(map(chr, range(0xFF0C, 0xFF1A))) + "\u2212", ",-./0123456789-")
 _CONSTANTS = {"true": True, "false": False}
 
 
@@ -36,9 +38,9 @@ def _bare(name: str) -> str:
 
 
 def _value(cell: str, decimal: str) -> object:
-    if re.fullmatch(r"-?(0|[1-9][0-9]{0,30})", cell):
-        return int(cell)
-    number = cell.replace(decimal, ".")
+    number = cell.translate(_PLAIN_DIGITS).replace(decimal, ".")
+    if re.fullmatch(r"-?(0|[1-9][0-9]{0,30})", number):
+        return int(number)
     if re.fullmatch(r"-?(0|[1-9][0-9]*)(\.[0-9]+)?([eE][-+]?[0-9]+)?", number) and math.isfinite(float(number)):
         # pandas writes whole numbers as 10.0 in a column that has a blank.
         value = float(number)

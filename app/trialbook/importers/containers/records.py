@@ -80,7 +80,10 @@ def _flattened(fields: Iterable[tuple[str, Any]]) -> Iterator[tuple[str, Any]]:
             yield name, value
 
 
+def as_cell(value: Any) -> str | None:
+    return value if value is None or isinstance(value, str) else to_json(value).decode()
+
+
 def _column(name: str, values: list[Any]) -> Column:
-    cells = [value if value is None or isinstance(value, str) else to_json(value).decode() for value in values]
     is_number = np.array([isinstance(value, int | float) for value in values])
-    return Column(name, trimmed(pl.Series(cells, dtype=pl.String)), is_number=is_number)
+    return Column(name, trimmed(pl.Series(list(map(as_cell, values)), dtype=pl.String)), is_number=is_number)

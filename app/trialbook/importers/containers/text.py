@@ -21,6 +21,8 @@ from trialbook.importers.options import Options
 Syntax = Literal["separated", "json", "xml"]
 
 _LONGEST_MARK_BYTES = 3
+# Half of UTF-16 read as UTF-8 is NULs. Text from a fixed-width export has a stray one.
+_MOST_NULS = 0.1
 # Enough of a file's start to reach past its titles, and quick to split in every way.
 _SAMPLE_LINES = 100
 _SAMPLE_CHARACTERS = 1_000
@@ -48,7 +50,7 @@ def opened(path: Path, options: Options) -> Iterator[Iterator[str]]:
 def syntax_of(path: Path, options: Options) -> Syntax:
     with opened(path, options) as lines:
         opening = "".join(line[:_SAMPLE_CHARACTERS] for line in islice(lines, _SAMPLE_LINES)).lstrip()
-    if "\0" in opening:
+    if opening.count("\0") > _MOST_NULS * len(opening):
         raise InvalidError(
             f"{path.name} is a binary file of an unknown kind, or UTF-16 text without a byte-order mark. "
             f"{EXPORT} For such text, give --encoding utf-16-le."

@@ -1,5 +1,6 @@
 """A row for each trial and date."""
 
+import re
 import unicodedata
 
 import numpy as np
@@ -14,6 +15,9 @@ from trialbook.importers.table import Dates, Series, Table, Trial
 from trialbook.importers.values.dates import read_dates
 from trialbook.importers.values.numbers import Numbers, is_words, read_numbers
 from trialbook.importers.values.units import to_returns
+
+# A terminal's colour codes, spaces and control characters.
+_INVISIBLE = re.compile(r"\x1b\[[\d;]*m|[\s\x00-\x1f\u200b]")
 
 
 def read_long(frame: Frame, options: Options) -> Table:
@@ -120,7 +124,8 @@ def _check_spellings(frame: Frame, keys: list[str], rows: Indices) -> None:
     """Names that are nearly the same and share no date are one trial, typed in two ways."""
     seen: dict[str, int] = {}
     for i, key in enumerate(keys):
-        j = seen.setdefault("".join(unicodedata.normalize("NFKC", key).casefold().split()).rstrip("."), i)
+        plain = _INVISIBLE.sub("", unicodedata.normalize("NFKC", key).casefold()).rstrip(".")
+        j = seen.setdefault(plain, i)
         if j != i and (key == keys[j] or not ((rows[i] >= 0) & (rows[j] >= 0)).any()):
             raise InvalidError(
                 f"{frame.pair(rows[j].max(), rows[i].max())} name trials {keys[j]!r} and {key!r}. "

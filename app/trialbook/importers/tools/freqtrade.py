@@ -9,10 +9,10 @@ from typing import Annotated, Any
 import numpy as np
 from pydantic import AliasChoices, BaseModel, Field, FiniteFloat, ValidationError
 
-from trialbook.client.params import jsonable
 from trialbook.errors import InvalidError
-from trialbook.importers.containers.records import Record
+from trialbook.importers.containers.records import Record, as_cell
 from trialbook.importers.options import Options, flag
+from trialbook.importers.params import read_params
 from trialbook.importers.table import Dates, Floats, Table, Trial
 from trialbook.importers.values.prices import changes
 
@@ -65,9 +65,8 @@ def read_epochs(records: Iterable[Record], options: Options) -> Table:
         if span not in calendars:
             calendars[span] = _days(*span, record)
         returns = _returns(metrics, len(calendars[span]), record)
-        trials[key] = Trial(
-            key, jsonable(epoch.params_dict), "completed", calendars[span], returns, score=_score(epoch)
-        )
+        params = read_params(((name, as_cell(value)) for name, value in epoch.params_dict.items()), ".")
+        trials[key] = Trial(key, params, "completed", calendars[span], returns, score=_score(epoch))
     notes = [_MEANING]
     if options.periods_per_year not in (None, _DAYS_PER_YEAR):
         notes.append(f"Every day of the week has a return, so --periods-per-year should be {_DAYS_PER_YEAR}.")
@@ -124,5 +123,6 @@ def _returns(metrics: Metrics, days: int, record: Record) -> Floats:
 
 
 def _score(epoch: Epoch) -> float | None:
-    is_known = epoch.loss is not None and math.isfinite(epoch.loss) and epoch.loss != _TOO_FEW_TRADES
-    return -epoch.loss if epoch.loss is not None and is_known else None
+    if epoch.loss is None or not math.isfinite(epoch.loss) or epoch.loss == _TOO_FEW_TRADES:
+        return None
+    return -epoch.loss

@@ -7,23 +7,22 @@ from trialbook.importers import names
 from trialbook.importers.frame import Frame
 from trialbook.importers.options import Options
 
-_CRITERIA = ("Result", "Back Result")
-_FORWARD = "Forward Result"
-_RESULTS = {
-    *("Pass", *_CRITERIA, _FORWARD, "Profit", "Expected Payoff", "Profit Factor", "Recovery Factor"),
-    *("Sharpe Ratio", "Custom", "Equity DD %", "Trades"),
-}
+_CRITERIA = ("result", "backresult")
+_FORWARD = "forwardresult"
+_MEASURES = "profit expectedpayoff profitfactor recoveryfactor sharperatio custom equitydd trades"
 
 
 def is_report(header: Sequence[str]) -> bool:
-    return len(header) > 1 and names.fold(header[0]) == "pass" and header[1] in (*_CRITERIA, _FORWARD)
+    return len(header) > 1 and names.fold(header[0]) == "pass" and names.fold(header[1]) in (*_CRITERIA, _FORWARD)
 
 
 def with_meanings(frame: Frame, options: Options) -> Options:
-    """The options that say what the report's columns are. An input may be named `Period`, `Signal` or `N`."""
-    header = [column.name for column in frame.columns if column.name not in options.ignore]
-    if _FORWARD in header:
+    """The options that say what the report's columns are. An input may be named `Period`, `N` or even `profit`."""
+    if frame.find((_FORWARD,)):
         frame.notes.append("A forward report lists only the best passes. Import the back test's report too.")
-    inputs = tuple(name for name in header if name not in _RESULTS and name not in options.result_columns)
-    criterion = None if any(options.result_columns) else next((name for name in _CRITERIA if name in header), None)
-    return replace(options, param_column=options.param_column or inputs, score_column=options.score_column or criterion)
+    results = [frame.find((name,)) for name in ("pass", *_CRITERIA, _FORWARD, *_MEASURES.split())]
+    spoken_for = (*options.ignore, *options.result_columns)
+    inputs = tuple(column.name for column in frame.columns if column not in results and column.name not in spoken_for)
+    if not any(options.result_columns) and (criterion := frame.find(_CRITERIA)):
+        options = replace(options, score_column=criterion.name)
+    return replace(options, param_column=options.param_column or inputs)
