@@ -9,6 +9,7 @@ from typing import Any
 
 import numpy as np
 
+from trialbook.client import foreign
 from trialbook.errors import InvalidError
 from trialbook.record import stamps
 from trialbook.record.series import Calendar, Floats, Times
@@ -105,7 +106,8 @@ def read(data: Any, dates: Any = None) -> Columns:
                 np.float64, casting="same_kind" if values.dtype.kind != "O" else "unsafe", copy=False
             )
     except (TypeError, ValueError) as error:
-        raise InvalidError(f"Values must be numbers, with NaN or null for a missing one: {error}", "values") from None
+        fault = foreign.advice(data) or f"Values must be numbers, with NaN or null for a missing one: {error}"
+        raise InvalidError(fault, "values") from None
     if values.ndim not in (1, 2):
         raise InvalidError(
             f"Values are a series, or dates down and trials across, not of shape {values.shape}.", "values"
