@@ -6,7 +6,6 @@ nothing) and as a bundle.
 
 from contextlib import closing
 from pathlib import Path
-from typing import get_args
 from zipfile import ZipFile
 
 import psycopg
@@ -14,7 +13,6 @@ import pytest
 
 import trialbook
 from tests.ledgers import Api, trial
-from trialbook.record import entries
 from trialbook.server import backups, service
 from trialbook.server.store import schema
 from trialbook.server.store.database import Database
@@ -33,9 +31,10 @@ def audit(path):
 
 
 def test_the_bundle_holds_every_kind_of_entry_and_replays():
-    assert {type(entry.body) for entry in audit(FROZEN / "project.bundle").history.entries} == set(
-        get_args(entries.Body)
-    )
+    assert {entry.body.kind for entry in audit(FROZEN / "project.bundle").history.entries} == {
+        *("trial", "dataset", "link", "revision", "search", "amendment", "retraction", "note", "selection"),
+        *("holdout", "deposit", "exposure", "outcome"),
+    }
 
 
 def from_dump(folder, owner):

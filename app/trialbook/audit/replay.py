@@ -7,8 +7,9 @@ from typing import Any
 from pydantic import ValidationError
 
 from trialbook.analysis.holdouts.looks import Look
-from trialbook.analysis.method import decisions, versions
+from trialbook.analysis.method import versions
 from trialbook.analysis.method.inference import ADJUSTMENTS
+from trialbook.analysis.method.recorded import recorded as recorded_decision
 from trialbook.analysis.report import selections, stages
 from trialbook.analysis.report.description import analyse
 from trialbook.analysis.report.statistics import STATISTICS
@@ -24,6 +25,7 @@ from trialbook.schema.reports import StageReport
 
 # These lists grow and change with each release. What they mean for the verdict is in the decision.
 _VIEWS = ("findings", "holdouts")
+_SHAPE = ("skewness", "kurtosis")
 _ADJUSTED = "|".join(["romano_wolf", *ADJUSTMENTS])
 _REQUIRED_OF_SELECTION = (
     rf"(in_sample_)?verdict|winner(\.(adjusted_p|{_ADJUSTED}))?|statistics(\.({_ADJUSTED})(\.adjusted_p)?)?"
@@ -105,10 +107,12 @@ def _values(selection: Selection) -> dict[str, Any]:
     if values["rule"]["walk_forward"]:
         folds = stages.abridged(list(map(StageReport.model_validate, values["stages"])))
         values["stages"] = [fold.model_dump(mode="json") for fold in folds]
+    if winner := values["winner"]:  # Format 1 shows the normal distribution's moments where a summary gave none.
+        values["winner"] = {name: value for name, value in winner.items() if value is not None or name not in _SHAPE}
     return values | {
         "statistics": dict(values["statistics"]),
         "selected": [pick.model_dump() for pick in selection.selected],
-        "decision": decisions.recorded(selection).model_dump(),
+        "decision": recorded_decision(selection).model_dump(),
     }
 
 

@@ -5,7 +5,7 @@ import uuid
 from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from typing import Any
+from typing import Any, TypeVar
 
 from pydantic import ValidationError
 from pydantic_core import to_json
@@ -21,10 +21,12 @@ from trialbook.errors import InvalidError, UnreachableError
 from trialbook.schema.listings import RecordedTrials, SearchDetail, TrialSeries
 from trialbook.schema.posts import Result
 from trialbook.schema.replies import Page, Progress
-from trialbook.schema.reports import Extra, TrialRow
+from trialbook.schema.reports import Extra, StageReport, TrialRow
 
 logger = logging.getLogger("trialbook")
+T = TypeVar("T")
 _PAGE = 5_000
+_STAGES_PAGE = 100
 
 
 class Search:
@@ -158,6 +160,12 @@ class Search:
         for leak in reply.leaks[:1]:
             how = "reached into" if leak.kind == "leak" else "has no dates, and may have used"
             logger.warning("Trial %r %s holdout %r, which is now exposed.", leak.key, how, leak.holdout)
+        for key in reply.superseded[:1]:
+            logger.warning(
+                "Trial %r repeats a result that a later attempt superseded, so it cannot win. To go back to it, record "
+                "it with the next attempt=, or void the search and run it again.",
+                key,
+            )
         if self.guard.holdouts is None or reply.sealed != [holdout.name for holdout in self.guard.holdouts]:
             self._refresh()
         return reply.added
@@ -189,22 +197,36 @@ class Search:
 
     def recorded(self, limit: int | None = None, progress: OnProgress | None = None, **query: Any) -> Trials:
         """As `trials`, to see what the ledger holds: other searches' waiting trials are not sent first."""
-        rows = Trials()
+        return Trials(self._pages(Page[TrialRow], "/trials", _PAGE, limit, progress, **query))
+
+    def _pages(
+        self,
+        model: type[Page[T]],
+        route: str,
+        size: int,
+        most: int | None = None,
+        progress: OnProgress | None = None,
+        **query: Any,
+    ) -> list[T]:
+        """The rows of one position, however the log grows meanwhile."""
+        rows: list[T] = []
         while True:
-            size = _PAGE if limit is None else min(_PAGE, limit - len(rows))
-            page = Page[TrialRow].model_validate_json(
-                self._read("/trials", progress, offset=len(rows), limit=size, **query)
-            )
+            limit = size if most is None else min(size, most - len(rows))
+            page = model.model_validate_json(self._read(route, progress, offset=len(rows), limit=limit, **query))
             rows.extend(page.items)
             query["position"] = page.position
-            if len(rows) >= min(page.total, limit or page.total):
+            if len(rows) >= min(page.total, most or page.total):
                 return rows
+
+    def stages(self, position: int | None = None) -> list[StageReport]:
+        """Every stage or fold with all its survivors. A walk-forward rule's report shows only the last folds."""
+        return self._pages(Page[StageReport], "/stages", _STAGES_PAGE, position=position)
 
     def series(self, trial: TrialRow) -> TrialSeries:
         return TrialSeries.model_validate_json(self._connection.get(path("trials", trial.id, "series")))
 
     def select(self, expect_position: int | None = None, manual: Mapping[str, Any] | None = None) -> Selection:
-        """Record the rule's choice, or with `manual={"key", "reason", "code_sha256"}` a person's."""
+        """Record the rule's choice, or with `manual={"key", "reason", "code" or "code_sha256"}` a person's."""
         self.report()  # Polls through the long part, so that the write finds it done.
         body, once = ({"expect_position": expect_position, "manual": manual}, {"Idempotency-Key": uuid.uuid4().hex})
         return Selection.model_validate_json(self._connection.post(f"{self._route}/selections", body, headers=once))
@@ -215,6 +237,10 @@ class Search:
 
     def retract(self, key: str, reason: str, attempt: int | None = None) -> None:
         self.deliver(f"{self._route}/retractions", {"key": key, "reason": reason, "attempt": attempt})
+
+    def void(self, reason: str) -> None:
+        """Retract every attempt so far, after a bug that they share. They still count, and their reruns can win."""
+        self.deliver(f"{self._route}/voids", {"reason": reason})
 
     def note(self, text: str, key: str | None = None) -> None:
         self.deliver(f"{self._route}/notes", {"text": text, "key": key})

@@ -18,6 +18,8 @@ class Decision(Model):
     counted: int
     tested: int = Field(description="What the primary test counts: fewer after a screening stage.")
     primary_p: float | None
+    project_p: float | None = Field(default=None, description="The primary p, adjusted for the project's families.")
+    project_families: int | None = None
     blocked_by: list[str] = Field(description="The codes of the findings that hold a pass at needs_holdout.")
     in_sample_verdict: Verdict
     verdict: Verdict

@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass, field
+from hashlib import sha256
 from itertools import pairwise
 from typing import Annotated, Any, Generic, Literal, Self, TypeAlias, TypeVar
 
@@ -130,6 +131,14 @@ class Retraction(Model):
         return key == self.key and self.attempt in (None, attempt)
 
 
+class Void(Model):
+    """Retracts every attempt that the search has begun so far."""
+
+    kind: Literal["void"] = "void"
+    search: Name
+    reason: Text
+
+
 class Note(Model):
     kind: Literal["note"] = "note"
     search: Name
@@ -138,12 +147,23 @@ class Note(Model):
 
 
 class Manual(Model):
-    """A winner named by a person."""
+    """A winner named by a person. The `code` that chose it may be kept, in place of its hash or beside it."""
 
     key: Key
     attempt: Position | None = None
     reason: Text
     code_sha256: Sha256
+    code: str | None = Field(default=None, max_length=limits.CODE_LENGTH)
+
+    @model_validator(mode="before")
+    @classmethod
+    def _hashed(cls, fields: Any) -> Any:
+        if not (isinstance(fields, dict) and isinstance(fields.get("code"), str)):
+            return fields
+        digest = sha256(fields["code"].encode()).hexdigest()
+        if str(fields.get("code_sha256") or digest).lower() != digest:
+            raise ValueError("code_sha256 is not the hash of code; give either alone")
+        return {**fields, "code_sha256": digest}
 
 
 class Pick(Model):
@@ -221,7 +241,7 @@ class Outcome(Model):
 
 Body: TypeAlias = (
     Trial | Dataset | Link | Revision | Search | Amendment | Retraction | Note | Selection | Holdout | Deposit
-    | Exposure | Outcome
+    | Exposure | Outcome | Void
 )  # fmt: skip
 # The format in which each kind is written. Raise it when the kind gains a field, so that earlier releases ask for an
 # upgrade. A kind starts at the newest format.
@@ -239,6 +259,7 @@ FORMATS = {
     "deposit": 1,
     "exposure": 1,
     "outcome": 1,
+    "void": 2,
 }
 B_co = TypeVar("B_co", covariant=True)
 

@@ -65,6 +65,7 @@ class SearchLog:
     by_key: dict[str, list[Entry[kinds.Trial]]] = field(default_factory=dict)
     attempts: "array[int]" = field(default_factory=lambda: array("q", [0]))
     retractions: list[Entry[kinds.Retraction]] = field(default_factory=list)
+    voids: list[Entry[kinds.Void]] = field(default_factory=list)
     notes: list[Entry[kinds.Note]] = field(default_factory=list)
     selections: list[Entry[kinds.Selection]] = field(default_factory=list)
 
@@ -87,9 +88,20 @@ class SearchLog:
         steps = (entry.body for entry in upto(self.by_key[key], position))
         return tuple(step.series for step in steps if step.series and step.attempt == attempt)
 
+    def voided(self, position: int) -> int:
+        """The position of its last void, or 0."""
+        count = count_upto(self.voids, position)
+        return self.voids[count - 1].position if count else 0
+
+    def withdrawals(self, pick: kinds.Pick, position: int) -> list[Entry[kinds.Retraction | kinds.Void]]:
+        """The retractions and voids that cover an attempt."""
+        began = next(step.position for step in self.by_key[pick.key] if step.body.attempt == pick.attempt)
+        retractions = [entry for entry in upto(self.retractions, position) if entry.body.covers(pick.key, pick.attempt)]
+        return [*retractions, *(void for void in upto(self.voids, position) if void.position > began)]
+
     def changed(self, position: int) -> int:
         """The last position at which its protocol or trials changed."""
-        logs: list[Sequence[Entry[Any]]] = [[self.opening], self.amendments, self.trials, self.retractions]
+        logs: list[Sequence[Entry[Any]]] = [[self.opening], self.amendments, self.trials, self.retractions, self.voids]
         return max(log[count - 1].position for log in logs if (count := count_upto(log, position)))
 
 
@@ -191,6 +203,8 @@ class History:
                 self.searches[body.search].amendments.append(entry)
             case kinds.Retraction():
                 self.searches[body.search].retractions.append(entry)
+            case kinds.Void():
+                self.searches[body.search].voids.append(entry)
             case kinds.Note():
                 self.searches[body.search].notes.append(entry)
             case kinds.Selection():

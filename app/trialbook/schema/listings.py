@@ -54,5 +54,6 @@ class TrialSeries(Reply):
 
 class RecordedTrials(Recorded):
     attempts: list[int] = Field(description="The attempt that holds each posted trial.")
+    superseded: list[str] = Field(default=[], description="Keys whose result is that of a superseded attempt.")
     leaks: list[Exposure]
     sealed: list[str] = Field(description="The holdouts on this search's data.")

@@ -170,6 +170,10 @@ class RetractionPost(Model):
     reason: Text
 
 
+class VoidPost(Model):
+    reason: Text
+
+
 class NotePost(Model):
     key: Key | None = None
     text: Text

@@ -27,6 +27,7 @@ class TrialCounts(Reply):
     pruned: int
     unfinished: int
     retracted: int
+    superseded: int = Field(default=0, description="By a later attempt of the same trial, and not retracted.")
 
 
 class TrialRow(Reply):
@@ -44,6 +45,7 @@ class TrialRow(Reply):
     baseline: bool
     backfilled: bool
     retracted: bool
+    superseded: bool = False
     start: str | None
     end: str | None
     fate: str = Field(description="Selected, or why the rule passed it over.")
@@ -117,6 +119,8 @@ class Report(Reply):
     findings: list[Finding]
     trials: TrialCounts
     winner: TrialRow | None
+    picks: list[TrialRow] = Field(default=[], description="The winner and the others that were kept, up to 25.")
+    side: Literal["greater", "less"] | None = Field(default=None, description="On which the winner was tested.")
     statistics: Statistics
     stages: list[StageReport] = Field(description="Of a walk-forward rule, the last folds and their best survivors.")
     family: FamilyReport

@@ -21,13 +21,13 @@ class ProbabilisticSharpe(Statistic):
     probability: float
     sharpe: float
     observations: int
-    skewness: float
-    kurtosis: float
+    skewness: float | None = Field(description="Null if a summary gave none: the normal distribution's is then used.")
+    kurtosis: float | None
 
 
 class DeflatedSharpe(Statistic):
     method: str = "Bailey and Lopez de Prado (2014); not a posterior probability"
-    probability: float = Field(description="The lower of published and resampled.")
+    probability: float = Field(description="The resampled figure; in version 1, the lower of the two.")
     published: float | None = Field(description="Null if only one of several trials has a Sharpe ratio.")
     resampled: float
     published_benchmark: float | None
@@ -72,6 +72,7 @@ class RomanoWolf(Resampled):
 
 class GlobalTest(Resampled):
     p_value: float
+    family_p: float | None = Field(default=None, description="If trials that could not win may stand for it too.")
 
 
 class Geometry(Statistic):
@@ -94,7 +95,8 @@ class Logits(Reply):
 
 class Overfitting(Statistic):
     method: str = "combinatorially symmetric cross-validation; a diagnostic, not a test"
-    probability: float
+    probability: float = Field(description="Among the trials that the rule could choose.")
+    family_probability: float | None = Field(default=None, description="Among all with the same benchmark.")
     logits: Logits
     degradation: float | None
     probability_of_loss: float

@@ -130,7 +130,7 @@ def test_a_bad_or_repeated_amendment_adds_nothing(api):
     assert [amend(api, alpha=0.01)["added"] for _ in range(2)] == [1, 0]
 
 
-def test_the_winner_comes_from_the_newest_revision_with_results(api):
+def test_a_new_revision_bars_no_candidate_and_the_report_says_which_ran_on_it(api):
     old = revise(api, "a")
     assert api.open()["protocol"]["revision"] == old
     api.record_all(noise(2, edge=8))
@@ -139,10 +139,10 @@ def test_the_winner_comes_from_the_newest_revision_with_results(api):
     assert "superseded_revision" in codes(api.report())
     api.record([trial(1, noise(1, seed=2)[0], attempt=2, revision=new)])
     report = api.report()
-    assert (report["winner"]["key"], report["winner"]["revision"], report["trials"]["counted"]) == ("t1", new, 3)
-    assert "superseded_revision" not in codes(report)
-    api.write("/searches/s/retractions", {"key": "t1", "attempt": 2, "reason": "a bad revision"})
-    assert api.report()["winner"]["key"] == "t0"
+    assert (report["winner"]["key"], report["winner"]["revision"], report["trials"]["counted"]) == ("t0", old, 3)
+    assert {"superseded_revision", "mixed_revisions"} <= codes(report)
+    api.record([trial(0, noise(1, seed=3, edge=8)[0], attempt=2, revision=new)])
+    assert not {"superseded_revision", "mixed_revisions"} & codes(api.report())
 
 
 def test_a_selection_is_retried_by_its_key_or_expected_position(api):

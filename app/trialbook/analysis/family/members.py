@@ -5,7 +5,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple, TypeAlias
 
-from trialbook.analysis.family.attempts import Attempt, attempts_of
+from trialbook.analysis.family.attempts import Attempt, FoldAttempts
 from trialbook.record.entries import Amendment, Entry, Search
 from trialbook.record.history import History, SearchLog, count_upto
 from trialbook.record.protocol import Protocol, Space
@@ -29,8 +29,8 @@ class Member:
     places: list[int | None]
 
     @classmethod
-    def of(cls, log: SearchLog, position: int) -> "Member":
-        attempts, space = attempts_of(log, position), log.protocol(position).space
+    def of(cls, log: SearchLog, position: int, fold: FoldAttempts) -> "Member":
+        attempts, space = fold(log, position), log.protocol(position).space
         return cls(log, log.protocols(position), attempts, _places(attempts, space) if space else [])
 
     @property
@@ -59,11 +59,6 @@ def _places(attempts: list[Attempt], space: Space) -> list[int | None]:
 CountUnseen: TypeAlias = Callable[[Sequence[Member], int], list[Unseen]]
 
 
-def all_declared(members: Sequence[Member], first_result: int) -> list[Unseen]:
-    """Everything that any search has declared since there was a result to respond to."""
-    return [member.unseen_since(first_result) for member in members]
-
-
 @dataclass(frozen=True, eq=False)
 class Family:
     """`members` and `attempts` begin with the search that is judged.
@@ -82,9 +77,11 @@ class Family:
     alone: int
 
     @classmethod
-    def of(cls, history: History, search: SearchLog, position: int, count_unseen: CountUnseen) -> "Family":
+    def of(
+        cls, history: History, search: SearchLog, position: int, fold: FoldAttempts, count_unseen: CountUnseen
+    ) -> "Family":
         others = (log for log in history.family(search.dataset, position) if log is not search)
-        members = [Member.of(log, position) for log in (search, *others)]
+        members = [Member.of(log, position, fold) for log in (search, *others)]
         first_result = min([position + 1, *(member.log.first_result for member in members if member.log.first_result)])
         unseen = count_unseen(members, first_result)
         counts = _counts(members, unseen)
@@ -127,6 +124,7 @@ def _counts(members: Sequence[Member], unseen: Sequence[Unseen]) -> TrialCounts:
         pruned=statuses["pruned"],
         unfinished=statuses["started"],
         retracted=sum(attempt.retracted for attempt in counted),
+        superseded=sum(attempt.superseded and not attempt.retracted for attempt in counted),
     )
 
 

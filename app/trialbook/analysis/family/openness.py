@@ -47,7 +47,7 @@ def _these(attempts: list[Attempt]) -> str:
 def _repeated(placed: list[tuple[Attempt, int | None]]) -> list[Attempt]:
     candidates: defaultdict[int, list[Attempt]] = defaultdict(list)
     for attempt, place in placed:
-        if place is not None and attempt.trial.has_result:
+        if place is not None and attempt.trial.has_result and not attempt.rerun:
             candidates[place].append(attempt)
     return [later for group in candidates.values() if len(group) > 1 and not _disjoint(group) for later in group[1:]]
 

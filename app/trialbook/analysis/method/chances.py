@@ -31,3 +31,15 @@ def in_last_window(funnel: Funnel) -> Mask:
         if elsewhere and not attempt.retracted and not tried_since:
             counted[index] = False
     return counted
+
+
+def in_any_last_window(funnel: Funnel) -> Mask:
+    """The same, but another search's attempt is let off only if that search's own screen dropped it."""
+    counted, start = in_last_window(funnel), len(funnel.family.own)
+    for member in funnel.family.members[1:]:
+        last = member.protocol.rule.stages[-1].window if screens_on_earlier_dates(member.protocol) else None
+        for index in np.flatnonzero(~counted[start : start + len(member.attempts)]).tolist():
+            attempt = member.attempts[index]
+            counted[start + index] = not attempt.rerun and (last is None or attempt.reaches(last))
+        start += len(member.attempts)
+    return counted

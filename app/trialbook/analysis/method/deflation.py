@@ -28,15 +28,22 @@ def lower_of_both(inference: Inference) -> DeflatedSharpe:
     )
 
 
+def resampled(inference: Inference) -> DeflatedSharpe:
+    """The resampled figure, which neither padding nor an outlier moves, with the published one beside it."""
+    set_aside = [attempt.retracted or attempt.superseded for attempt in inference.family.attempts]
+    sharpes = np.where(set_aside, np.nan, _comparable_sharpes(inference))
+    return _both(inference, sharpes).model_copy(update={"version": 2})
+
+
 def _both(inference: Inference, sharpes: Floats) -> DeflatedSharpe:
     luck = _expected_best(inference)
     benchmark = or_unavailable(lambda: stats.deflation_benchmark(sharpes, inference.count))
     stated = None if isinstance(benchmark, Unavailable) else benchmark
-    resampled = probabilistic_sharpe(inference, luck)
+    probability = probabilistic_sharpe(inference, luck)
     return DeflatedSharpe(
-        probability=resampled,
+        probability=probability,
         published=None if stated is None else probabilistic_sharpe(inference, stated),
-        resampled=resampled,
+        resampled=probability,
         published_benchmark=stated,
         resampled_benchmark=luck,
         trials=inference.count,

@@ -17,7 +17,13 @@ def barred(attempt: Attempt) -> str | None:
         return "unfinished" if trial.status == "started" else trial.status
     if attempt.retracted or trial.baseline:
         return "retracted" if attempt.retracted else "a baseline"
+    if attempt.superseded:
+        return "superseded by a later attempt"
     return None if trial.has_result else "no result"
+
+
+def on_any_revision(family: Family) -> list[str | None]:
+    return list(map(barred, family.own))
 
 
 def on_newest_revision(family: Family) -> list[str | None]:

@@ -60,17 +60,25 @@ class Funnel:
     selected: Index
     manual: Manual | None
 
+    @property
+    def choosable(self) -> Index:
+        """The attempts that the last stage could have chosen, had their results been the best."""
+        last = self.runs[-1]
+        alive = _screen(self.evidence, last.entrants, last.step.metric, self.bars)[1]
+        return alive if last.step.allowed is None else alive[last.step.allowed[alive]]
+
 
 def apply_rule(family: Family, groups: list[Group], bars: list[str | None], manual: Manual | None) -> Funnel:
     rule, runs = family.protocol.rule, list[StageRun]()
     fates = ["superseded by its rerun"] * len(family.own)
-    everyone = np.flatnonzero([not attempt.rerun for attempt in family.own])
+    counted = np.array([not attempt.rerun for attempt in family.attempts], np.bool_)
+    everyone = np.flatnonzero(counted[: len(family.own)])
     stages = folds(family, rule.walk_forward) if rule.walk_forward else rule.stages
     for number, stage in enumerate(stages, 1):
         follows = number > 1 and not rule.walk_forward
         entrants, continued = _carried(family, runs[-1].survivors, stage.window) if follows else (everyone, [])
         # The primary test needs the whole family's evidence, but only in the last window.
-        among = np.full(len(family.attempts), number == len(stages))
+        among = counted & (number == len(stages))
         among[entrants] = True
         evidence = Evidence.of(family, groups, stage.window, among)
         on_fresh_dates = follows and all(earlier.window for earlier in stages[:number])
@@ -110,7 +118,7 @@ def _carried(family: Family, survivors: Index, window: Span | None) -> tuple[Ind
     lacking = {own[index].trial.key: index for index in entrants if window and not own[index].reaches(window)}
     for index, attempt in enumerate(own if lacking else ()):
         earlier = lacking.get(attempt.trial.key)
-        if earlier is None or attempt.rerun or attempt.trial.params != own[earlier].trial.params:
+        if earlier is None or attempt.rerun or attempt.superseded or attempt.trial.params != own[earlier].trial.params:
             continue
         if window and attempt.reaches(window):
             entrants.discard(earlier)

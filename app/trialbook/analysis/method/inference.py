@@ -93,6 +93,8 @@ class Inference:
         columns, trial = self.evidence.columns, self.family.attempts[index].trial
         if not np.isnan(columns["sharpe"][index]):
             return None
+        if self.family.attempts[index].rerun and trial.has_result:
+            return "a later attempt repeats its result, and has its statistics"
         if self.evidence.prices[index]:
             return "its values look like prices or an equity curve, not returns for each period"
         if columns["observations"][index] > 0:

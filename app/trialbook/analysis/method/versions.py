@@ -4,16 +4,18 @@ from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
 
 from trialbook import stats
-from trialbook.analysis.family import members, openness
+from trialbook.analysis.family import attempts, openness, unseen
+from trialbook.analysis.family.attempts import FoldAttempts
 from trialbook.analysis.family.members import CountUnseen, Family
 from trialbook.analysis.holdouts import confirmation, looks
 from trialbook.analysis.holdouts.confirmation import Standing
 from trialbook.analysis.holdouts.looks import Look
-from trialbook.analysis.method import chances, deflation, eligibility, primary
+from trialbook.analysis.method import chances, deflation, eligibility, primary, project
 from trialbook.analysis.method.eligibility import Eligibility
 from trialbook.analysis.method.funnel import Funnel
 from trialbook.analysis.method.inference import Inference, JointTester
 from trialbook.analysis.method.primary import Primary
+from trialbook.analysis.method.project import AcrossFamilies
 from trialbook.analysis.series import evidence
 from trialbook.analysis.series.evidence import Group
 from trialbook.analysis.series.panel import Source
@@ -30,7 +32,8 @@ class Method:
     """The slots, in the order that a decision uses them."""
 
     version: int
-    # The family: what it counts that left no entry, and why it is open.
+    # The family: its attempts, what it counts that left no entry, and why it is open.
+    attempts: FoldAttempts
     count_unseen: CountUnseen
     openness: Callable[[Family], list[Finding]]
     # Its series on shared calendars, and the attempts that can win.
@@ -42,6 +45,7 @@ class Method:
     deflated_sharpe: Callable[[Inference], DeflatedSharpe]
     primary_test: Callable[[Inference, DeflatedSharpe | Unavailable], Primary]
     doubts: Callable[[Inference, float], Iterable[stats.Doubt]]
+    across_families: AcrossFamilies
     # Out of sample: the test of a look's picks, and the verdict that looks leave a pick with.
     holdout_test: Callable[[Look, Sequence[Series], Series | None, Blobs], list[TestedTrial]]
     standing: Standing
@@ -54,7 +58,8 @@ class Method:
 
 METHOD_1 = Method(
     version=1,
-    count_unseen=members.all_declared,
+    attempts=attempts.all_standing,
+    count_unseen=unseen.all_declared,
     openness=openness.reasons_open,
     align=evidence.groups_of,
     eligibility=eligibility.on_newest_revision,
@@ -63,12 +68,19 @@ METHOD_1 = Method(
     deflated_sharpe=deflation.lower_of_both,
     primary_test=primary.of_last_window,
     doubts=primary.doubts_counting_extensions,
+    across_families=project.not_adjusted,
     holdout_test=looks.holm_across_picks,
     standing=confirmation.must_pass_every_holdout,
 )
 METHOD_2 = replace(
     METHOD_1,
     version=2,
+    attempts=attempts.latest_standing,
+    count_unseen=unseen.each_for_its_own_space,
+    eligibility=eligibility.on_any_revision,
+    chances=chances.in_any_last_window,
+    deflated_sharpe=deflation.resampled,
+    across_families=project.benjamini_hochberg,
 )
 METHODS = {method.version: method for method in (METHOD_1, METHOD_2)}
 

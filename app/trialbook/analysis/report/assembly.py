@@ -7,14 +7,17 @@ from trialbook.analysis.holdouts import confirmation, exposures
 from trialbook.analysis.method.decisions import decide
 from trialbook.analysis.method.judgement import Judgement
 from trialbook.analysis.method.primary import deciding_test
+from trialbook.analysis.method.project import NOT_OUTSTANDING
 from trialbook.analysis.report.description import Description
-from trialbook.record.decisions import Verdict
+from trialbook.record.decisions import Decision, Verdict
 from trialbook.record.entries import Pick, Revision
 from trialbook.record.history import History, SearchLog, upto
 from trialbook.schema.replies import Finding, Unavailable
 from trialbook.schema.reports import Context, FamilyReport, Report, TrialRow
 from trialbook.schema.wording import examples, plural
 
+# A rule may keep every trial. The trial table, sorted by rank, has the rest.
+_PICKS_SHOWN = 25
 _SENTENCES = {
     "not_significant": "Luck could explain the winner: with no edge at all, the best of {trials} can look this good.",
     "needs_holdout": "The winner stands out among {trials}, but only a holdout can show that it is not luck.",
@@ -42,12 +45,15 @@ def report_of(description: Description, position: int) -> Report:
         decision=decision,
         findings=[
             *description.findings,
+            *_among_families(decision),
             *superseded(history, search, judgement.pick, position),
             *_earlier_selections(judgement, position),
             *confirmation.findings(holdouts),
         ],
         trials=family.counts.model_copy(update={"resampled": resampled, "tested": inference.count}),
         winner=winner,
+        picks=list(map(description.table.row, inference.funnel.selected[:_PICKS_SHOWN].tolist())),
+        side=judgement.side,
         statistics=description.statistics,
         stages=description.stages,
         family=FamilyReport(
@@ -66,7 +72,22 @@ def report_of(description: Description, position: int) -> Report:
 def sentence(verdict: Verdict, judgement: Judgement) -> str:
     if verdict == "unavailable" and isinstance(judgement.primary, Unavailable):
         return judgement.primary.reason if judgement.family.own else "The search has no trials yet."
-    return _SENTENCES[verdict].format(trials=plural(judgement.inference.count, "trial"))
+    said = _SENTENCES[verdict].format(trials=plural(judgement.inference.count, "trial"))
+    return (
+        f"The winner reliably loses money. {said.replace('too good', 'too extreme')}"
+        if judgement.reliably_loses
+        else said
+    )
+
+
+def _among_families(decision: Decision) -> Iterator[Finding]:
+    if NOT_OUTSTANDING in decision.blocked_by:
+        yield Finding(
+            code="not_outstanding_in_project",
+            message=f"The project has results on {decision.project_families} unrelated datasets, and each was a chance "
+            f"to find a winner. Allowing for them, this one's p is {decision.project_p:.2g}.",
+            remedy="Test it on a holdout, or follow it forward.",
+        )
 
 
 def _context(judgement: Judgement, winner: TrialRow | None, position: int) -> Context:

@@ -37,10 +37,20 @@ class Workings:
 
 
 def _cross_validate(inference: Inference) -> stats.Overfitting:
+    """Among the trials that the rule could choose, since a baseline or a retracted outlier would win every split."""
+    group = need(inference.sample).group
+    choosable = group.only(np.isin(group.members, inference.funnel.choosable))
+    return stats.cscv(choosable.panel.named("cross-validating"), two_sided=inference.two_sided)
+
+
+def _family_overfitting(inference: Inference, among_choosable: stats.Overfitting) -> float:
     """Ranks mean something only among trials that were measured against the same benchmark."""
-    group, excess = need(inference.sample).group, Excess.of(inference.protocol)
+    group = need(inference.sample).group
+    excess = group.panel.rows[0].excess  # The search's own trials come first.
     peers = group.only(np.array([row.excess == excess for row in group.panel.rows]))
-    return stats.cscv(peers.panel.named("cross-validating"), two_sided=inference.two_sided)
+    if np.isin(peers.members, inference.funnel.choosable).all():
+        return among_choosable.probability
+    return stats.cscv(peers.panel.named("cross-validating"), sensitivity=(), two_sided=inference.two_sided).probability
 
 
 def overfitting(workings: Workings) -> results.Overfitting:
@@ -52,6 +62,7 @@ def overfitting(workings: Workings) -> results.Overfitting:
     same = ("probability", "degradation", "probability_of_loss", "trials", "blocks", "block_length", "splits", "ties")
     return results.Overfitting(
         **{name: getattr(found, name) for name in same},
+        family_probability=_family_overfitting(inference, found),
         logits=results.Logits(median=float(np.median(found.logits)), edges=edges.tolist(), counts=counts.tolist()),
         block_days=days if group.dated else None,
         sensitivity={str(blocks): probability for blocks, probability in found.sensitivity},

@@ -1,5 +1,6 @@
 """What a reviewer must know about a family and its data, in plain words with stable codes."""
 
+from collections import Counter
 from collections.abc import Iterator
 
 import numpy as np
@@ -21,7 +22,7 @@ _FREQUENCY_SLACK = 1.25
 def of_judgement(judgement: Judgement) -> list[Finding]:
     doubts = [Finding(code=doubt.code, message=doubt.message) for doubt in judgement.doubts]
     of_family = _of_family(judgement.family, judgement.inference.funnel.manual)
-    return [*_of_data(judgement.inference), *judgement.open, *doubts, *of_family]
+    return [*_of_data(judgement.inference), *_of_choice(judgement), *judgement.open, *doubts, *of_family]
 
 
 def _of_data(inference: Inference) -> Iterator[Finding]:
@@ -69,6 +70,25 @@ def _of_data(inference: Inference) -> Iterator[Finding]:
             )
 
 
+def _of_choice(judgement: Judgement) -> Iterator[Finding]:
+    family = judgement.family
+    revisions = Counter(family.own[index].trial.revision for index in judgement.inference.funnel.choosable.tolist())
+    if len(revisions) > 1:
+        used = (f"{count:,} on {f'revision {id}' if id else 'none stated'}" for id, count in revisions.most_common(3))
+        yield Finding(
+            code="mixed_revisions",
+            message=f"The candidates ran on {len(revisions)} revisions of the data ({', '.join(used)}), so they may "
+            "not be comparable.",
+            remedy="Rerun them all on one revision.",
+        )
+    if judgement.reliably_loses:
+        yield Finding(
+            code="reliably_loses",
+            message="The search is two-sided, and its winner stands out for losing.",
+            remedy="Costs do not change sign with a position, so test the reversed strategy as a trial of its own.",
+        )
+
+
 def _of_family(family: Family, manual: Manual | None) -> Iterator[Finding]:
     counts = family.counts
     if others := list(family.protocols)[1:]:
@@ -81,6 +101,7 @@ def _of_family(family: Family, manual: Manual | None) -> Iterator[Finding]:
         ("unfinished_trials", counts.unfinished, "started and never finished", "Finish or rerun them."),
         ("not_run", counts.not_run, "declared and not run", "Running them with series gives a sharper test."),
         ("retracted_trials", counts.retracted, "retracted", None),
+        ("superseded_attempts", counts.superseded, "superseded by a later attempt", None),
         ("unrecorded_trials", counts.unrecorded, "declared from before the ledger", None),
     ):
         if count:

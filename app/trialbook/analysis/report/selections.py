@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 
+from trialbook.analysis.family.attempts import is_superseded
 from trialbook.analysis.holdouts import confirmation, exposures
 from trialbook.analysis.method import versions
 from trialbook.analysis.method.decisions import decide
@@ -108,9 +109,22 @@ def _changes(history: History, log: SearchLog, entry: Entry[Selection], position
         yield Finding(
             code="later_amendment", message=f"Entry {amendment.position} amended the protocol: {amendment.body.reason}"
         )
-    for retraction in upto(log.retractions, position):
-        if any(retraction.body.covers(pick.key, pick.attempt) for pick in entry.body.selected):
-            message = f"Selected trial {retraction.body.key!r} was retracted: {retraction.body.reason}"
-            yield Finding(code="selected_trial_retracted", message=message)
+    yield from _withdrawn(log, entry.body, position)
     if later := [other.position for other in upto(log.selections, position) if other.position > entry.position]:
         yield Finding(code="later_selections", message=f"The search has later selections ({examples(later)}).")
+
+
+def _withdrawn(log: SearchLog, selection: Selection, position: int) -> Iterator[Finding]:
+    """Picks that can no longer win. An entry that withdrew several is named once."""
+    withdrawals = {
+        entry.position: (entry, pick) for pick in selection.selected[::-1] for entry in log.withdrawals(pick, position)
+    }
+    for entry, pick in withdrawals.values():
+        message = f"Selected trial {pick.key!r} was retracted: {entry.body.reason}"
+        yield Finding(code="selected_trial_retracted", message=message)
+    if rerun := [pick.key for pick in selection.selected if is_superseded(log, pick.key, pick.attempt, position)]:
+        yield Finding(
+            code="selected_trial_superseded",
+            message=f"Later attempts have superseded {plural(len(rerun), 'selected trial')} ({examples(rerun)}).",
+            remedy="Read the search's report, and select again.",
+        )

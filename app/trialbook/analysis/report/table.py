@@ -6,29 +6,34 @@ from typing import Literal, TypeAlias
 import numpy as np
 
 from trialbook import stats
+from trialbook.analysis.method.funnel import Funnel
 from trialbook.analysis.method.judgement import Judgement
 from trialbook.analysis.method.primary import deciding_test
 from trialbook.analysis.series.panel import Excess
-from trialbook.record.entries import Status
+from trialbook.record.entries import Status, Trial
 from trialbook.record.series import Floats
 from trialbook.schema.replies import finite
 from trialbook.schema.reports import TrialRow
 from trialbook.stats.panel import Index
 
 Column: TypeAlias = Literal[
-    "id", "key", "status", "score", "observations", "mean", "sharpe", "annual_sharpe", "ic", "skewness", "kurtosis",
-    "t_statistic", "newey_west_t", "probabilistic_sharpe", "p_value", "adjusted_p", "romano_wolf", "bonferroni",
-    "sidak", "holm", "benjamini_hochberg", "benjamini_yekutieli",
+    "id", "rank", "key", "status", "score", "observations", "mean", "sharpe", "annual_sharpe", "ic", "skewness",
+    "kurtosis", "t_statistic", "newey_west_t", "probabilistic_sharpe", "p_value", "adjusted_p", "romano_wolf",
+    "bonferroni", "sidak", "holm", "benjamini_hochberg", "benjamini_yekutieli",
 ]  # fmt: skip
 _FACTS = ("search", "key", "attempt", "status", "params", "revision", "code_version", "error", "baseline", "backfilled")
 
 
 @dataclass(frozen=True, eq=False)
 class Table:
-    """In `columns`, estimates keep the sign that they were posted with, and p-values are in the search's direction."""
+    """In `columns`, estimates keep the sign that they were posted with, and p-values are in the search's direction.
+
+    `ranked` has the picks first, then the attempts that the rule could choose, then the rest, each best first.
+    """
 
     judgement: Judgement
     columns: dict[str, Floats]
+    ranked: Index
 
     @classmethod
     def of(cls, judgement: Judgement) -> "Table":
@@ -47,7 +52,8 @@ class Table:
             "adjusted_p": _adjusted_p(judgement),
             **inference.adjusted,
         }
-        return cls(judgement, {name: column[: len(judgement.family.own)] for name, column in columns.items()})
+        own = {name: column[: len(judgement.family.own)] for name, column in columns.items()}
+        return cls(judgement, own, _ranked(judgement.inference.funnel))
 
     def row(self, index: int) -> TrialRow:
         inference = self.judgement.inference
@@ -57,7 +63,9 @@ class Table:
                 **{name: getattr(attempt.trial, name) for name in _FACTS},
                 **{name: finite(column[index]) for name, column in self.columns.items()},
                 "id": attempt.position,
+                **unstated_moments(attempt.trial),
                 "retracted": attempt.retracted,
+                "superseded": attempt.superseded,
                 "start": attempt.ranges[0][0] if attempt.ranges else None,
                 "end": attempt.ranges[-1][1] if attempt.ranges else None,
                 "fate": inference.funnel.fates[index],
@@ -72,6 +80,8 @@ class Table:
         own, direction = self.judgement.family.own, -1 if descending else 1
         if sort in self.columns:
             order = np.argsort(direction * self.columns[sort], kind="stable")
+        elif sort == "rank":
+            order = self.ranked[::direction]
         elif sort == "id":
             order = np.arange(len(own))[::direction]
         else:
@@ -92,3 +102,18 @@ def _adjusted_p(judgement: Judgement) -> Floats:
     if judgement.p is not None:
         column[inference.winner] = judgement.p
     return column
+
+
+def _ranked(funnel: Funnel) -> Index:
+    step, own = funnel.runs[-1].step, len(funnel.family.own)
+    # A metric of the path would take another pass over the series, so the Sharpe ratio stands in for it.
+    merit = funnel.evidence.columns.get(step.metric, funnel.evidence.columns["sharpe"])[:own]
+    tier = np.full(own, own + 1)
+    tier[funnel.choosable] = own
+    tier[funnel.selected] = np.arange(len(funnel.selected))
+    return np.lexsort((-np.abs(merit) if step.two_sided else -merit, tier))
+
+
+def unstated_moments(trial: Trial) -> dict[str, None]:
+    """Those that a summary left out. The formulas take the normal distribution's, but nobody posted them."""
+    return {name: None for name in ("skewness", "kurtosis") if trial.summary and getattr(trial.summary, name) is None}

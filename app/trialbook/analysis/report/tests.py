@@ -10,6 +10,7 @@ from trialbook.analysis.method import deflation
 from trialbook.analysis.method.inference import Inference
 from trialbook.analysis.method.primary import Primary, repeat_rule
 from trialbook.analysis.report.diagnostics import Workings
+from trialbook.analysis.report.table import unstated_moments
 from trialbook.errors import UnavailableError
 from trialbook.schema import statistics as results
 from trialbook.schema.replies import finite
@@ -21,7 +22,10 @@ def deflated_sharpe(workings: Workings) -> results.DeflatedSharpe:
 
 def probabilistic_sharpe(workings: Workings) -> results.ProbabilisticSharpe:
     inference = workings.inference
-    inputs = {name: inference.of_winner(name) for name in ("sharpe", "observations", "skewness", "kurtosis")}
+    inputs: dict[str, float | None] = {
+        name: inference.of_winner(name) for name in ("sharpe", "observations", "skewness", "kurtosis")
+    }
+    inputs |= unstated_moments(inference.family.own[inference.funnel.selected[0]].trial)
     return results.ProbabilisticSharpe.model_validate(
         {"probability": deflation.probabilistic_sharpe(inference, 0.0), **inputs}
     )

@@ -1,4 +1,4 @@
-"""Searches, and what is added to them: amendments, retractions and notes."""
+"""Searches, and what is added to them: amendments, retractions, voids and notes."""
 
 from functools import partial
 from typing import Annotated
@@ -7,7 +7,7 @@ from fastapi import APIRouter, Body, Response
 
 from trialbook.analysis.report import listings
 from trialbook.schema.listings import SearchDetail, SearchInfo
-from trialbook.schema.posts import AmendmentPost, NotePost, RetractionPost, SearchPost
+from trialbook.schema.posts import AmendmentPost, NotePost, RetractionPost, SearchPost, VoidPost
 from trialbook.schema.replies import Page, Recorded
 from trialbook.server.api.access import At, Guarded, Limit, Offset, Reader, Researcher, creates, recorded
 from trialbook.server.report_cache import search_at
@@ -61,6 +61,12 @@ def amend(
 def retract(session: Researcher, name: str, post: RetractionPost, response: Response) -> Recorded:
     """Bar a trial from winning. It still counts."""
     return recorded(session.record(response, partial(searches.retract, name, post)))
+
+
+@router.post("/{name}/voids", responses=creates(Recorded))
+def void(session: Researcher, name: str, post: VoidPost, response: Response) -> Recorded:
+    """Retract every attempt so far, after a bug that they share. They still count, and their reruns can win."""
+    return recorded(session.record(response, partial(searches.void, name, post)))
 
 
 @router.post("/{name}/notes", responses=creates(Recorded))

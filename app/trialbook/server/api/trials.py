@@ -6,10 +6,12 @@ from fastapi import APIRouter, Query, Request, Response
 from fastapi.concurrency import run_in_threadpool
 from pydantic import ValidationError
 
+from trialbook.analysis.family.attempts import is_superseded
 from trialbook.analysis.holdouts import exposures
 from trialbook.analysis.report.listings import trial_series
 from trialbook.record import limits
-from trialbook.record.history import upto
+from trialbook.record.entries import Trial
+from trialbook.record.history import SearchLog, upto
 from trialbook.schema import arrow
 from trialbook.schema.listings import RecordedTrials, TrialSeries
 from trialbook.schema.posts import Posted, TrialsPost
@@ -72,9 +74,17 @@ def _record(session: Session, recording: Recording, response: Response) -> Recor
         position=size,
         added=len(written.entries),
         attempts=[trial.attempt for trial in recording.recorded],
+        superseded=_superseded(log, recording.recorded, size),
         leaks=[leak for holdout in sealed for leak in exposures.leaks(holdout, steps)],
         sealed=[holdout.name for holdout in sealed],
     )
+
+
+def _superseded(log: SearchLog, recorded: list[Trial], position: int) -> list[str]:
+    """An old result again changes nothing, which someone who has just undone a change would not expect."""
+    latest = {trial.key: trial for trial in recorded}
+    older = (trial for trial in latest.values() if trial.attempt != log.by_key[trial.key][-1].body.attempt)
+    return [trial.key for trial in older if trial.has_result and is_superseded(log, trial.key, trial.attempt, position)]
 
 
 @router.get("/trials/{id}/series")

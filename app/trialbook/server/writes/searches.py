@@ -6,8 +6,8 @@ from typing import Any
 from pydantic import ValidationError
 
 from trialbook.errors import ConflictError, InvalidError
-from trialbook.record.entries import Amendment, Body, Entry, Note, Retraction, Search
-from trialbook.record.history import History, SearchLog, find, unknown
+from trialbook.record.entries import Amendment, Body, Entry, Note, Retraction, Search, Void
+from trialbook.record.history import History, SearchLog, count_upto, find, unknown
 from trialbook.record.protocol import Benchmark, Protocol
 from trialbook.schema.posts import (
     AmendmentPost,
@@ -15,6 +15,7 @@ from trialbook.schema.posts import (
     RetractionPost,
     SearchPost,
     TermsPost,
+    VoidPost,
     calendar_of,
     explain,
     observe,
@@ -102,6 +103,13 @@ def retract(name: str, post: RetractionPost, history: History) -> Plan:
     log = find("search", name, history.searches)
     _require_trial(log, post.key, post.attempt)
     return once(Retraction(search=name, **dict(post)), log.retractions)
+
+
+def void(name: str, post: VoidPost, history: History) -> Plan:
+    """It adds nothing unless an attempt has begun since the last one, so a retry is harmless."""
+    log = find("search", name, history.searches)
+    voided = log.attempts[count_upto(log.trials, log.voided(history.size))]
+    return Plan([Void(search=name, reason=post.reason)] if log.attempts[-1] > voided else [])
 
 
 def note(name: str, post: NotePost, history: History) -> Plan:

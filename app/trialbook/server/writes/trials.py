@@ -10,7 +10,7 @@ from trialbook.record import stamps
 from trialbook.record.candidates import Speller
 from trialbook.record.entries import Trial
 from trialbook.record.fields import identity
-from trialbook.record.history import History, SearchLog, find, unknown
+from trialbook.record.history import History, SearchLog, find, unknown, upto
 from trialbook.record.protocol import Protocol
 from trialbook.record.series import Blobs, Observations, Series, Staged, as_values
 from trialbook.schema.posts import Posted, blame
@@ -61,7 +61,8 @@ class Recording:
             except InvalidError as error:
                 raise blame(error, key) from None
             steps = known.setdefault(key, [entry.body for entry in log.by_key.get(key, ())])
-            placed = self._place(_spelled(posted, speller), revision, protocol, steps)
+            attempts = self._attempts(posted, log, steps)
+            placed = self._place(_spelled(posted, speller), revision, protocol, steps, attempts)
             trial, observations = placed.trial, placed.observations
             self.recorded.append(trial)
             if placed.is_new:
@@ -73,11 +74,18 @@ class Recording:
                 plan.blobs.update(observations.blobs() if observations else ())
         return plan
 
-    def _place(self, posted: Posted, revision: int | None, protocol: Protocol, steps: list[Trial]) -> _Step:
-        attempts = [posted.facts.attempt or 1]
-        if steps and self.next_attempt and not posted.facts.attempt:
-            used = sorted({step.attempt for step in steps}, reverse=True)
-            attempts = [*used, used[0] + 1]
+    def _attempts(self, posted: Posted, log: SearchLog, steps: list[Trial]) -> list[int]:
+        """The attempts that a post may belong to, in order of preference. A rerun after a void is a new one."""
+        if posted.facts.attempt or not (steps and self.next_attempt):
+            return [posted.facts.attempt or 1]
+        used = sorted({step.attempt for step in steps}, reverse=True)
+        before_void = upto(log.by_key.get(posted.facts.key, ()), log.voids[-1].position) if log.voids else ()
+        voided = {entry.body.attempt for entry in before_void}
+        return [*(attempt for attempt in used if attempt not in voided), used[0] + 1]
+
+    def _place(
+        self, posted: Posted, revision: int | None, protocol: Protocol, steps: list[Trial], attempts: list[int]
+    ) -> _Step:
         contradictions, possible = [], []
         for attempt in attempts:
             earlier = [step for step in steps if step.attempt == attempt]

@@ -1,0 +1,51 @@
+"""A winner among the project's other families: twenty datasets are twenty chances."""
+
+from collections.abc import Callable, Iterator
+from typing import NamedTuple, TypeAlias
+
+from trialbook import stats
+from trialbook.analysis.method.recorded import recorded
+from trialbook.record.history import History, SearchLog, upto
+
+NOT_OUTSTANDING = "not_outstanding_in_project"
+
+
+class AmongFamilies(NamedTuple):
+    families: int
+    adjusted_p: float
+
+
+# From a search, a position and the primary p of its winner.
+AcrossFamilies: TypeAlias = Callable[[History, SearchLog, int, float], AmongFamilies | None]
+
+
+def not_adjusted(history: History, search: SearchLog, position: int, p: float) -> None:
+    """Each family is judged as if it were the only one."""
+
+
+def benjamini_hochberg(history: History, search: SearchLog, position: int, p: float) -> AmongFamilies:
+    """Over the families that have a result. It reads only entries, so a bundle of one search replays."""
+    others = [_latest_p(family, position) for family in _other_families(history, search, position)]
+    return AmongFamilies(1 + len(others), float(stats.benjamini_hochberg([p, *others])[0]))
+
+
+def _other_families(history: History, search: SearchLog, position: int) -> Iterator[list[SearchLog]]:
+    seen = set(history.linked(search.dataset, position))
+    for dataset in list(history.datasets):
+        if dataset not in seen:
+            seen.update(history.linked(dataset, position))
+            family = history.family(dataset, position)
+            if any(0 < log.first_result <= position for log in family):
+                yield family
+
+
+def _latest_p(family: list[SearchLog], position: int) -> float:
+    """That of its latest selection, or 1. A p that cannot be trusted must not help another family to pass."""
+    selections = [(entry, log) for log in family for entry in upto(log.selections, position)[-1:]]
+    if not selections:
+        return 1.0
+    entry, log = max(selections, key=lambda pair: pair[0].position)
+    decision = recorded(entry.body)
+    if decision.primary_p is None or set(decision.blocked_by) - {NOT_OUTSTANDING}:
+        return 1.0
+    return 1.0 if log.withdrawals(entry.body.selected[0], position) else decision.primary_p
