@@ -1,5 +1,6 @@
 """Connections to a PostgreSQL whose defaults are not ours."""
 
+import pickle
 from contextlib import closing
 
 import psycopg
@@ -107,3 +108,14 @@ def test_a_role_that_can_become_the_owner_is_warned_of(owner, database):
     assert not warned()
     owner.execute(f"ALTER ROLE {owner.info.dbname} NOINHERIT; GRANT {owner.info.user} TO {owner.info.dbname}")
     assert warned()
+
+
+def test_a_pickle_for_a_dask_worker_holds_no_password(new_database, monkeypatch):
+    _, serving = new_database()
+    options = psycopg.conninfo.conninfo_to_dict(serving)
+    with closing(Database(psycopg.conninfo.make_conninfo(serving, password="hunter2"))) as database:
+        pickled = pickle.dumps(database)
+    assert b"hunter2" not in pickled
+    monkeypatch.setenv("TRIALBOOK_DATABASE_URL", serving)
+    with closing(pickle.loads(pickled)) as workers, workers.connect() as connection:
+        assert connection.connection.driver_connection.info.password == options["password"]

@@ -1,6 +1,7 @@
 """Connections to PostgreSQL, and its failures in the ledger's words."""
 
 import logging
+import os
 import select
 import shutil
 import threading
@@ -46,13 +47,13 @@ _WAL_SEGMENT_BYTES = 16 * 2**20
 
 
 class Database:
-    """A pool of connections. It pickles as its URL, so that another process opens its own.
+    """A pool of connections. It pickles as its URL without the password, so that another process opens its own.
 
     `disk` is where its files are, if they are on this machine: a server stopped by a full disk cannot say so itself.
     """
 
     def __init__(self, url: str, disk: Path | None = None) -> None:
-        self.url, self._disk = url.replace("postgresql+psycopg://", "postgresql://", 1), disk
+        self.url, self._disk = _plain(url), disk
         self._options = {**_DEFAULTS, **_parsed(self.url), "client_encoding": "UTF8"}
         self._held = threading.local()
         self._engine = sqlalchemy.create_engine(
@@ -68,7 +69,7 @@ class Database:
         sqlalchemy.event.listen(self._engine, "checkout", _refuse_unfit)
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return _shared, (self.url,)
+        return _shared, (_without_passwords(self.url),)
 
     def _open(self) -> psycopg.Connection[Any]:
         connection = psycopg.connect(autocommit=True, **self._options)
@@ -109,6 +110,10 @@ class Database:
         logger.warning(event, extra={"sqlstate": getattr(cause, "sqlstate", None)})
         if full:
             return UnreachableError("The database's disk is full. Free some space, then retry.")
+        if getattr(getattr(cause, "pgconn", None), "needs_password", False):
+            return UnreachableError(
+                "The database asks for a password. Set TRIALBOOK_DATABASE_URL, on Dask workers too."
+            )
         return UnreachableError("The database is not answering. It is safe to retry.")
 
     def _out_of_space(self) -> bool:
@@ -163,7 +168,18 @@ def _refuse_unfit(connection: psycopg.Connection[Any], *_: Any) -> None:
 
 @cache
 def _shared(url: str) -> Database:
-    return Database(url)
+    """A worker's password comes from its own URL for the same database, or else from wherever libpq looks."""
+    own = os.environ.get("TRIALBOOK_DATABASE_URL")
+    return Database(own if own and _without_passwords(_plain(own)) == url else url)
+
+
+def _plain(url: str) -> str:
+    return url.replace("postgresql+psycopg://", "postgresql://", 1)
+
+
+def _without_passwords(url: str) -> str:
+    options = {name: value for name, value in sorted(_parsed(url).items()) if not name.endswith("password")}
+    return psycopg.conninfo.make_conninfo(**options)
 
 
 def cause_of(error: BaseException) -> BaseException:
