@@ -263,3 +263,15 @@ def test_a_wrong_store_is_named_and_left_as_it_was(cli, tmp_path, monkeypatch, s
     (tmp_path / "text").write_text("neither a journal nor a database")
     run = cli("import-optuna", storage, "--dry-run")
     assert (run.code, message in run.err, [it.name for it in tmp_path.iterdir()]) == (2, True, ["text"])
+
+
+def test_trials_that_passed_the_sampler_by_are_recorded_before_a_verdict_on_the_project(book, monkeypatch):
+    sibling = book.search("sibling", dataset="d", periods_per_year=252)
+    search = tracked(study := new(direction="maximize"), book)
+    study.optimize(score, 2)
+    study.add_trial(optuna.trial.create_trial(value=1.0))
+    study.sampler = optuna.samplers.RandomSampler()
+    study.optimize(score, 3)
+    assert sibling.report().trials.counted == 6
+    monkeypatch.setattr(type(search), "recorded", lambda *_: pytest.fail("the study was reconciled again"))
+    assert search.report().trials.counted == 6

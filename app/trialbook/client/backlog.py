@@ -1,11 +1,22 @@
 """Sending all that waits on this machine for a project, since a verdict on part of the trials flatters its winner."""
 
+from collections.abc import Callable
 from pathlib import Path
+from typing import Any
+from weakref import WeakKeyDictionary
 
 from trialbook.client import outbox_folders
 from trialbook.client.connection import Connection
+from trialbook.client.credentials import same_address
 from trialbook.client.outbox import Outbox
 from trialbook.errors import ConflictError
+
+_sources: WeakKeyDictionary[Any, tuple[Connection, Callable[[Any], None]]] = WeakKeyDictionary()
+
+
+def watch(source: Any, connection: Connection, catch_up: Callable[[Any], None]) -> None:
+    """For as long as a source of trials lives, such as a study, `settle` first has it record what it has missed."""
+    _sources[source] = connection, catch_up
 
 
 def settle(connection: Connection, retry: bool = False, root: Path | None = None) -> int:
@@ -15,6 +26,10 @@ def settle(connection: Connection, retry: bool = False, root: Path | None = None
     """
     if connection.credential.is_grant:
         return 0  # The ledger gives it no verdict.
+    for source, (recording, catch_up) in list(_sources.items()):
+        is_here = (recording.project, recording.state) == (connection.project, connection.state)
+        if is_here and same_address(recording.url, connection.url):
+            catch_up(source)
     outboxes, unplaced = (_outboxes(connection, root), []) if root else _of_project(connection)
     if retry:
         for outbox in outboxes:

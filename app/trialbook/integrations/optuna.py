@@ -3,14 +3,15 @@
 The study's sampler is wrapped, since its hooks run for every trial, and `callbacks=` miss exceptions and ask/tell.
 """
 
+import logging
 from typing import Any
 
-from trialbook.client import frames, trials
+from trialbook.client import backlog, frames, trials
 from trialbook.client.book import Book, connect
 from trialbook.client.params import jsonable
 from trialbook.client.search import Search
-from trialbook.errors import ForbiddenError, InvalidError, UnreachableError
-from trialbook.integrations.peers import extra
+from trialbook.errors import ForbiddenError, InvalidError, UnauthenticatedError, UnreachableError
+from trialbook.integrations.peers import extra, reading
 from trialbook.integrations.studies import SINCE, Translation, tracked_since
 from trialbook.integrations.tracking import Tracker, TrackingSampler, grid_of
 from trialbook.record import stamps
@@ -19,6 +20,7 @@ with extra("optuna"):
     from optuna import Study, Trial
 
 __all__ = ["reconcile", "record", "track"]
+logger = logging.getLogger("trialbook")
 _TRACKER = "_trialbook_tracker"
 
 
@@ -50,6 +52,7 @@ def track(
     if earlier := vars(study).get(_TRACKER):
         earlier.active, tracker.attached = False, earlier.attached
     vars(study)[_TRACKER], study.sampler = tracker, TrackingSampler(sampler, tracker)
+    backlog.watch(study, search._connection, _reconcile_if_behind)
     return search
 
 
@@ -86,4 +89,18 @@ def record(trial: Trial, series: Any = None, *, dates: Any = None, summary: Any 
 def reconcile(study: Study) -> int:
     """Record what passed the sampler by, such as added or stale trials, and count the entries that this adds."""
     tracker = _tracker(study)
-    return tracker.search.post(tracker.translation.lacking(study, tracker.search))
+    steps = tracker.translation.steps(study)
+    added = tracker.search.post(tracker.translation.lacking(study, tracker.search))
+    tracker.accounted |= steps
+    return added
+
+
+def _reconcile_if_behind(study: Study) -> None:
+    """Before a verdict. A study whose store is gone, or whose key may not record, does not block every report."""
+    tracker = _tracker(study)
+    try:
+        with reading("Optuna"):
+            if not tracker.translation.steps(study) <= tracker.accounted:
+                reconcile(study)
+    except (InvalidError, ForbiddenError, UnauthenticatedError) as error:
+        logger.warning("The ledger may lack trials of study %r: %s", study.study_name, error)

@@ -94,10 +94,18 @@ class Translation:
         agree = (study.directions[index] == StudyDirection.MINIMIZE) == (direction == "less")
         return cls(study.study_name, index, 1 if agree else -1, span)
 
+    def _key(self, trial: FrozenTrial) -> str:
+        return f"{self.study_name}/{trial.number}"
+
+    def steps(self, study: Study) -> set[tuple[str, str]]:
+        """The key and present status of each trial that has started."""
+        stored = study.get_trials(deepcopy=False, states=tuple(_STATUSES))
+        return {(self._key(trial), _STATUSES[trial.state]) for trial in stored}
+
     def facts(self, trial: FrozenTrial, state: TrialState, values: Sequence[float] | None) -> dict[str, Any]:
         score = values[self.objective] if values and state.is_finished() else math.nan
         return {
-            "key": f"{self.study_name}/{trial.number}",
+            "key": self._key(trial),
             "params": {**_plain(trial.params), **trial.system_attrs.get(GRID_POINT, {})},
             "status": _STATUSES[state],
             "score": self.sign * score + 0.0 if math.isfinite(score) else None,

@@ -29,11 +29,15 @@ def grid_of(sampler: BaseSampler) -> dict[str, Any] | None:
 
 @dataclass
 class Tracker:
-    """`attached` holds what objectives have recorded, by trial number. A later `track` clears `active`."""
+    """`attached` holds what objectives have recorded, by trial number. A later `track` clears `active`.
+
+    `accounted` has the key and status of each step that is known to be in the ledger, or on its way there.
+    """
 
     search: Search
     translation: Translation
     attached: dict[int, Result] = field(default_factory=dict)
+    accounted: set[tuple[str, str]] = field(default_factory=set)
     active: bool = True
 
     def start(self, study: Study, trial: FrozenTrial) -> None:
@@ -58,7 +62,9 @@ class Tracker:
         """False if the trial may be in the outbox. A fault is logged, since raising it would end the study."""
         try:
             values, calendar, summary = (*attached[1:], attached[0].summary) if attached else (None, None, None)
-            return self.search.post([trials.result(values, calendar, summary=summary, **facts)]) > 0
+            added = self.search.post([trials.result(values, calendar, summary=summary, **facts)])
+            self.accounted.add((facts["key"], facts["status"]))
+            return added > 0
         except TrialbookError as error:
             logger.warning("The study goes on, but the ledger did not take trial %r: %s", facts["key"], error)
             if isinstance(error, InvalidError) and attached:
