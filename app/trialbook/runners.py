@@ -1,5 +1,6 @@
 """Running a series of calls, such as a panel's tiles, a little ahead of the use of their results."""
 
+import math
 import os
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
@@ -26,6 +27,19 @@ def in_process(function: Callable[..., R], calls: Iterable[tuple[Any, ...]], /) 
     with ThreadPoolExecutor(_THREADS) as pool:
         for future in ahead((pool.submit(function, *arguments) for arguments in chain(first, calls)), _THREADS):
             yield future.result()
+
+
+def batches(sized: Iterable[tuple[R, int]], full: int, most: float = math.inf) -> Iterator[list[R]]:
+    """The items in order, in lists that end once their sizes add up to `full` or they hold `most` items."""
+    batch, total = [], 0
+    for item, size in sized:
+        batch.append(item)
+        total += size
+        if total >= full or len(batch) >= most:
+            yield batch
+            batch, total = [], 0
+    if batch:
+        yield batch
 
 
 def ahead(futures: Iterable[R], count: int) -> Iterator[R]:

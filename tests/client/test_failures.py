@@ -26,6 +26,9 @@ def test_a_failure_records_its_type_and_place_and_not_its_text(book, tmp_path, w
 def test_its_text_is_recorded_on_request(book):
     search = book.search("s", dataset="d", periods_per_year=252)
     with pytest.raises(ValueError, match="no data"), search.trial({"n": 0}, error_text=True):
-        raise ValueError("no data \ud800" + "x" * 20_000)
+        raise ValueError("no data \ud800 at /q?apikey=hunter2&" + "x" * 20_000)
     error = search.trials()[0].error
-    assert (error.startswith("ValueError: at test_failures.py:"), ": no data ?x" in error) == (True, True)
+    assert (error.startswith("ValueError: at test_failures.py:"), ": no data ? at /q?apikey=[hidden]&x" in error) == (
+        True,
+        True,
+    )

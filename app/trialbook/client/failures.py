@@ -4,6 +4,7 @@ import sysconfig
 import traceback
 from pathlib import Path
 
+from trialbook.client.secrets import hide_secrets
 from trialbook.record import limits
 
 _LIBRARIES = tuple(sysconfig.get_path(name) for name in ("stdlib", "purelib", "platlib"))
@@ -14,5 +15,5 @@ def describe(error: BaseException, with_text: bool = False) -> str:
     frames = [(frame.f_code, line) for frame, line in traceback.walk_tb(error.__traceback__)]
     own = [(code, line) for code, line in frames[1:] if not code.co_filename.startswith(_LIBRARIES)]
     places = [f"at {Path(code.co_filename).name}:{line} in {code.co_name}" for code, line in (own or frames)[-1:]]
-    parts = [type(error).__name__, *places, str(error) if with_text else ""]
+    parts = [type(error).__name__, *places, hide_secrets(str(error)) if with_text else ""]
     return ": ".join(filter(None, parts)).encode(errors="replace").decode()[: limits.TEXT_LENGTH]

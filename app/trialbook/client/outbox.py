@@ -163,6 +163,8 @@ class Outbox:
     def _make_way(self) -> bool:
         """Whether a new parcel can go at once without overtaking another."""
         self._send_earlier_keys_parcels()
+        if not self._holds(".parcel"):
+            return True
         try:
             self.drain(_SHARE, _PATIENCE_SECONDS)
         except ForbiddenError:

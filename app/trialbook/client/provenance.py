@@ -28,13 +28,14 @@ def content_hash(data: Any) -> str:
 
 def _columns(data: Any) -> list[tuple[Any, Any]]:
     if library(data) == "polars":
-        return [(it.name, it.to_numpy()) for it in (data.get_columns() if hasattr(data, "schema") else [data])]
+        columns = data.get_columns() if hasattr(data, "schema") else [data]
+        return [(column.name, column.to_numpy()) for column in columns]
     if library(data) == "pandas":
         frame = data.to_frame() if data.ndim == 1 else data
         counting = frame.index.name is None and np.array_equal(frame.index, np.arange(len(frame)))
         levels = [] if counting else [frame.index.get_level_values(level) for level in range(frame.index.nlevels)]
         named = [*((level.name, level) for level in levels), *frame.items()]
-        return [(name, it.to_numpy("datetime64[ns]" if it.dtype.kind == "M" else None)) for name, it in named]
+        return [(name, cells.to_numpy("datetime64[ns]" if cells.dtype.kind == "M" else None)) for name, cells in named]
     if not isinstance(data, np.ndarray):
         raise InvalidError("Data is a file's path, bytes, a pandas or Polars frame, or a NumPy array.", "data")
     return [(data.shape, data.ravel())]
@@ -48,7 +49,7 @@ def _cells(column: Any) -> bytes:
     if column.dtype.kind == "M":
         return b"t" + bytes(column.astype("<M8[ns]").tobytes())
     return json.dumps(
-        column.tolist(), default=lambda it: it.tolist() if isinstance(it, np.ndarray) else str(it)
+        column.tolist(), default=lambda cell: cell.tolist() if isinstance(cell, np.ndarray) else str(cell)
     ).encode()
 
 

@@ -16,7 +16,7 @@ _WIDTH = 100
 
 def printable(text: str) -> str:
     """Users' text cannot steer a terminal."""
-    return "".join(it if it.isprintable() else repr(it)[1:-1] for it in text)
+    return "".join(letter if letter.isprintable() else repr(letter)[1:-1] for letter in text)
 
 
 class Report(reports.Report):
@@ -49,7 +49,10 @@ class Report(reports.Report):
         """A remedy that several findings share is said once, after the last."""
         last = {finding.remedy: finding for finding in self.findings}
         return [
-            f"{it.message} {it.remedy}" if it.remedy and last[it.remedy] is it else it.message for it in self.findings
+            f"{finding.message} {finding.remedy}"
+            if finding.remedy and last[finding.remedy] is finding
+            else finding.message
+            for finding in self.findings
         ]
 
     def __str__(self) -> str:

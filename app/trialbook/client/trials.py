@@ -12,7 +12,7 @@ from trialbook.errors import InvalidError
 from trialbook.record import stamps
 from trialbook.record.fields import Span
 from trialbook.record.series import Calendar, Floats, check_shape, extremes
-from trialbook.runners import in_process
+from trialbook.runners import batches, in_process
 from trialbook.schema.posts import Result, TrialFacts, blame, check_result, explain
 
 _CHUNK_BYTES = 16 * 2**20
@@ -52,20 +52,8 @@ def parcels(route: str, results: Iterable[Result]) -> Iterator[Parcel]:
     def pack(chunk: list[Result]) -> Parcel:
         return Parcel(route, arrow.MEDIA_TYPE, arrow.encode(chunk), len(chunk))
 
-    return in_process(pack, ((chunk,) for chunk in _chunks(results)))
-
-
-def _chunks(results: Iterable[Result]) -> Iterator[list[Result]]:
-    chunk: list[Result] = []
-    size = 0
-    for item in results:
-        chunk.append(item)
-        size += 0 if item[1] is None else item[1].nbytes
-        if size >= _CHUNK_BYTES or len(chunk) >= _CHUNK_TRIALS:
-            yield chunk
-            chunk, size = [], 0
-    if chunk:
-        yield chunk
+    sized = ((trial, 0 if trial[1] is None else trial[1].nbytes) for trial in results)
+    return in_process(pack, ((chunk,) for chunk in batches(sized, _CHUNK_BYTES, _CHUNK_TRIALS)))
 
 
 class Trial:

@@ -1,6 +1,6 @@
 """Trials that lost everything. Returns on the negative equity that follows have the wrong sign, and look like gains."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from itertools import chain
 
 import numpy as np
@@ -8,6 +8,7 @@ import numpy as np
 from trialbook.analysis.family.members import Family
 from trialbook.analysis.series.panel import Source
 from trialbook.record.series import Blobs, Floats, Series, as_values
+from trialbook.runners import batches
 from trialbook.stats.panel import TILE_CELLS
 
 RUINED = "lost everything"
@@ -32,14 +33,9 @@ def ruined(family: Family, source: Source) -> list[str | None]:
     """`RUINED` for each of the search's attempts that was, at any date and before any benchmark."""
     if family.protocol.measure != "returns":
         return no_bars(family, source)
-    batches = ((source.blobs, batch) for batch in _batches([attempt.series for attempt in family.own]))
-    return list(chain.from_iterable(source.runner(_bars, batches)))
-
-
-def _batches(attempts: list[tuple[Series, ...]]) -> Iterator[list[tuple[Series, ...]]]:
-    longest = max((sum(part.observations for part in parts) for parts in attempts), default=0)
-    size = max(1, TILE_CELLS // max(1, longest))
-    return (attempts[start : start + size] for start in range(0, len(attempts), size))
+    sized = ((attempt.series, sum(part.observations for part in attempt.series)) for attempt in family.own)
+    calls = ((source.blobs, batch) for batch in batches(sized, TILE_CELLS))
+    return list(chain.from_iterable(source.runner(_bars, calls)))
 
 
 def _bars(blobs: Blobs, attempts: Sequence[tuple[Series, ...]]) -> list[str | None]:
