@@ -79,7 +79,7 @@ def holdout_test(
     blocked = Blocked.of(sample, sample.persistence, sample.persistence)
     others = [series for series in map(one_series, rivals) if len(series) >= MIN_BLOCKS]
     lenders = [sample.whole] if len(sample.past) else []
-    if len(pooled := with_rivals_losses(sample.record, others)) >= MIN_BLOCKS:
+    if len(pooled := with_rivals_losses(sample.whole, others)) >= MIN_BLOCKS:
         lenders.append(pooled)
     own = float(blocked.student_p(blocked.statistic))
     if not len(sample.past):

@@ -17,8 +17,13 @@ MIN_VALUES = 8
 # A rival whose ordinary periods earn this many times the winner's is another kind of strategy. Its losses say
 # nothing of the winner's, and borrowing them would leave a holdout no power.
 UNLIKE = 3
-# In standard errors. A winner that missed every loss must not pass for being a little smoother than was thought.
-MARGIN = 2
+# A holdout that missed every loss must not pass for being a little smoother than was thought, or for losses
+# being a little rarer. So a rival lends its ordinary periods with these shares of their noise and their level.
+# Each is about three standard errors from 1, for a year's block t and for three years' level.
+NOISE_KEPT = 0.6
+LEVEL_KEPT = 0.85
+# A period is ordinary within this many units of the level. Student's t on 4 degrees passes it once in 1,000.
+REACH = 8
 
 
 @dataclass(frozen=True)
@@ -39,9 +44,11 @@ class Ordinary:
         unit = (upper - lower) / NORMAL_RANGE
         return cls(present / unit, float((lower + upper) / 2 / unit)) if unit > 0 else None
 
-    def raised_to(self, level: float) -> Floats:
-        """The series, with every trade improved until its ordinary periods earn at least `level`."""
-        return np.where(self.values == 0, 0, self.values + max(0.0, level - self.level))
+    def as_smooth_as(self, level: float) -> Floats:
+        """The series with its rare losses as they are, and ordinary periods that earn at least `level`, calmly."""
+        noise = self.values - self.level
+        calmed = noise - (1 - NOISE_KEPT) * np.clip(noise, -REACH, REACH)
+        return np.where(self.values == 0, 0, LEVEL_KEPT * max(level, self.level) + calmed)
 
 
 def with_rivals_losses(winner: Floats, rivals: Iterable[Floats]) -> Floats:
@@ -49,9 +56,10 @@ def with_rivals_losses(winner: Floats, rivals: Iterable[Floats]) -> Floats:
     own = Ordinary.of(winner)
     if own is None:
         return np.empty(0)
-    error = len(own.values) ** -0.5
-    alike = (rival for rival in map(Ordinary.of, rivals) if rival and rival.level <= UNLIKE * max(own.level, error))
-    return np.concatenate([[], *(rival.raised_to(own.level + MARGIN * error) for rival in alike)])
+    # A level is known to about one over the root of the record, so none counts as smaller.
+    highest = UNLIKE * max(own.level, len(own.values) ** -0.5)
+    alike = (rival for rival in map(Ordinary.of, rivals) if rival and rival.level <= highest)
+    return np.concatenate([[], *(rival.as_smooth_as(own.level) for rival in alike)])
 
 
 def worst_losses(tile: Floats, side: float) -> Floats:
