@@ -142,9 +142,10 @@ def _winner(report: "Report") -> str:
 @commands.command()
 def sync(
     retry: Annotated[bool, typer.Option("--retry", help="Also send again what the ledger refused.")] = False,
-    folder: Annotated[Path | None, typer.Option(exists=True, help="An outbox that another key left.")] = None,
+    folder: Annotated[Path | None, typer.Option(exists=True, help="Send this folder, which an error named.")] = None,
     as_json: AsJson = False,
 ) -> None:
-    """Send the trials that wait in this machine's outbox."""
+    """Send the trials that wait on this machine for the project, under any key."""
     sent = book().sync(retry, folder)
-    say(as_json, {"sent": sent}, f"Sent {sent:,} waiting trial records. The outbox is empty.")
+    where = f"in {folder}" if folder else "on this machine for the project"
+    say(as_json, {"sent": sent}, f"Sent {sent:,} waiting trial records. None is left {where}.")
