@@ -11,6 +11,7 @@ from trialbook.analysis.availability import need, or_unavailable
 from trialbook.analysis.family.members import Family
 from trialbook.analysis.method.funnel import Funnel
 from trialbook.analysis.series.evidence import Evidence, Group, subset
+from trialbook.analysis.series.pace import periods_per_year
 from trialbook.errors import UnavailableError
 from trialbook.record.protocol import Protocol
 from trialbook.record.series import Floats
@@ -147,6 +148,7 @@ def _resample(joint_test: JointTester, family: Family, sample: Sample, row: int 
         min_block_length=protocol.min_block_length,
         two_sided=protocol.direction == "two_sided",
         alpha=protocol.alpha,
+        periods_per_year=periods_per_year(family, sample.group),
     )
 
 

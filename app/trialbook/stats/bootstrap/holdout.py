@@ -19,6 +19,9 @@ from trialbook.stats.bootstrap.wandering import weigh_wandering
 from trialbook.stats.moments import outline
 from trialbook.stats.panel import ArrayPanel, Floats
 
+# How many rivals a caller should offer. If each shows a loss half the time, all miss it once in 65,000.
+RIVALS = 16
+
 
 @dataclass(frozen=True)
 class HoldoutTest:

@@ -1,6 +1,6 @@
 """The primary test of a family's winner, with all that the same replicates say about it."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 from scipy import special
@@ -45,7 +45,7 @@ class JointTest(RomanoWolf):
     `maxima` (sorted), `cutoff` and `expected_maximum` are in the units of `statistic`; `expected_sharpe` is
     that maximum as a per-period Sharpe ratio at the winner's standard error. `winner_tail` is the winner's
     p-value had it been the only trial, and `counted_p` the part of its adjusted p owed to trials outside the
-    resample. A winner outside the resample has Bonferroni's p.
+    resample, which `union` has for every trial. A winner outside the resample has Bonferroni's p.
     """
 
     maxima: Floats
@@ -59,10 +59,19 @@ class JointTest(RomanoWolf):
     curse: WinnersCurse | None = None
     winner_tail: float | None = None
     counted_p: float | None = None
+    spa_maxima: Floats = field(default_factory=lambda: np.empty(0))
+    union: Floats = field(default_factory=lambda: np.empty(0))
 
     @property
     def blocked(self) -> bool:
         return any(doubt.blocking for doubt in self.doubts)
+
+    def global_p(self, row: int) -> tuple[float, float]:
+        """The single-step p and Hansen's SPA p, had this resampled trial's statistic been the largest."""
+        observed = np.float32(self.statistic[row])
+        reached = np.count_nonzero(self.maxima >= observed), np.count_nonzero(self.spa_maxima >= max(observed, 0))
+        single_step, spa = np.minimum(1, resampled_p(reached, len(self.maxima)) + self.union[row]).tolist()
+        return single_step, spa
 
 
 def joint_test(
@@ -120,12 +129,12 @@ def _with_family(
     reached = cutoff < LARGEST_CUTOFF
     level = float(np.clip(student_p(cutoff, active, design.two_sided), 1e-300, alpha))
     bonferroni = -special.stdtrit(active - 1, HEAVY_LEVEL / len(run.walked.order) / (1 + design.two_sided))
-    spa = np.count_nonzero(np.maximum(run.walked.spa_maxima, 0) >= np.float32(max(test.statistic[best], 0)))
+    test = replace(test, spa_maxima=np.maximum(run.walked.spa_maxima, 0).astype(np.float64), union=run.union)
     return replace(
         test,
         doubts=(doubts.HEAVY_TAILS,) if np.quantile(test.maxima, 1 - HEAVY_LEVEL) > HEAVY * bonferroni else (),
         maximum_p=float(test.adjusted_p[best]),
-        spa_p=min(1.0, float(resampled_p(spa, design.reps) + run.union[best])),
+        spa_p=test.global_p(best)[1],
         cutoff=cutoff if reached else None,
         effective_trials=min(count, float(np.log1p(-alpha) / np.log1p(-level))) if reached else None,
         winner_tail=None if winner is None else float(tail.single(test.statistic[winner])),
