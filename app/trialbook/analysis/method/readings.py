@@ -23,7 +23,7 @@ def p_of_last_window(inference: Inference, p: float) -> float:
         p = min(p, inference.count * joint.winner_tail)  # No replicate reached the winner, so p is only a bound.
     lengths = _lengths(inference.family, sample.group.panel.times)
     if inference.protocol.rule.walk_forward and len(inference.funnel.runs) > 1:
-        return p * len(lengths) ** SPENDING  # The window has moved, so its readings need share no dates.
+        return p * float(len(lengths) ** SPENDING)  # The window has moved, so its readings need share no dates.
     trials = max(1, round(joint.effective_trials or inference.count))
     cutoff = stats.gaussian_cutoff(trials, inference.protocol.alpha, two_sided=inference.two_sided)
     return p * chances_so_far(lengths[lengths > 0], cutoff) ** SPENDING

@@ -69,7 +69,7 @@ class JointTest(RomanoWolf):
     def global_p(self, row: int) -> tuple[float, float]:
         """The single-step p and Hansen's SPA p, had this resampled trial's statistic been the largest."""
         observed = np.float32(self.statistic[row])
-        reached = np.count_nonzero(self.maxima >= observed), np.count_nonzero(self.spa_maxima >= max(observed, 0))
+        reached = np.count_nonzero(self.maxima >= observed), np.count_nonzero(self.spa_maxima >= observed.clip(0))
         single_step, spa = np.minimum(1, resampled_p(reached, len(self.maxima)) + self.union[row]).tolist()
         return single_step, spa
 
