@@ -3,6 +3,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
+from tests.importers.test_tools import epoch
 from tests.ledgers import codes, days, noise, shared
 from trialbook.cli import destination
 from trialbook.client import trials
@@ -34,7 +35,7 @@ def test_a_file_becomes_a_verdict_and_again_adds_nothing(book, bring):
     assert "backfilled" in codes(search.report().model_dump())
     again = bring(*NEW, "--no-report").out
     assert ("Nothing is new" in again, "needs_holdout" in again, book.entries().total) == (True, False, size)
-    assert [(it.name, it.revisions) for it in book.datasets()] == [("s", [])]
+    assert [(dataset.name, dataset.revisions) for dataset in book.datasets()] == [("s", [])]
 
 
 def test_a_changed_column_is_another_attempt(book, bring):
@@ -51,6 +52,21 @@ def test_the_lowest_loss_wins_once_the_direction_is_given(book, bring):
     assert bring(table=losses).code == 0
     bring(*NEW, search="greater by default")
     assert refused(bring(table=losses, search="greater by default"), "--direction less")
+
+
+def test_a_metric_named_like_a_loss_needs_a_direction(cli):
+    assert refused(cli("import-mlflow", "tuning", "--score", "val_loss", "--dry-run"), "--direction less")
+
+
+def test_freqtrades_epochs_are_tested_on_their_profits(book, bring):
+    span = {"backtest_start": f"{days(120)[0]} 00:00:00", "backtest_end": f"{days(120)[-1]} 00:00:00"}
+    losing, winning = (list(zip(days(120), 1_000 * returns, strict=True)) for returns in (-FRAME.a, FRAME.a))
+    epochs = epoch(1, -np.inf, {}, daily_profit=losing, **span) + epoch(2, 1e5, {}, **span)
+    epochs += epoch(3, 0.5, {}, daily_profit=winning, **span)
+    report = bring("--periods-per-year", 365, "--json", table=epochs).json()["report"]
+    assert (report["winner"]["params"], report["trials"]["counted"]) == ({"rsi": 3}, 3)
+    assert report["verdict"] == "needs_holdout"
+    assert "Nothing is new" in bring(table=epochs).out
 
 
 def test_a_dry_run_needs_no_ledger_and_shows_each_trial(bring):

@@ -64,6 +64,10 @@ def test_a_list_of_trades_is_refused(sample, load, options):
         load("Size,PnL,ReturnPct,EntryTime,ExitTime\n1,5,0.01,2024-01-02,2024-01-05\n", **options)
 
 
+def test_trials_may_be_named_like_the_columns_of_other_tables(load):
+    assert keys(load("year,trade,profit,MO\n2020,0.01,0.02,0.03\n2021,0.02,0.01,0\n")) == ["trade", "profit", "MO"]
+
+
 def test_a_calendar_of_months_is_refused(load):
     text = "Year,Jan,Feb,Mar,Apr,May,Jun,Jul,Aug,Sep,Oct,Nov,Dec\n2020" + ",0.01" * 12
     with pytest.raises(InvalidError, match="a column for each month"):

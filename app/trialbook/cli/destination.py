@@ -49,6 +49,11 @@ class Destination:
         """As the search has it, else as it was given, else None."""
         return self._frozen.get(name, getattr(self.target, name))
 
+    @property
+    def direction(self) -> Any:
+        """The one that somebody chose, or None. A search's "greater" may be only its default."""
+        return self.target.direction or (None if self.term("direction") == "greater" else self.term("direction"))
+
     def _check_frozen(self) -> None:
         for name in (*_TERMS, "dataset"):
             if getattr(self.target, name) not in (None, self.term(name)):

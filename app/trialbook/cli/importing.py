@@ -12,6 +12,7 @@ from trialbook.cli.groups import grouped
 from trialbook.cli.target import Target
 from trialbook.errors import InvalidError
 from trialbook.importers import Options
+from trialbook.importers.names import require_direction
 
 if TYPE_CHECKING:
     from trialbook.cli.destination import Destination
@@ -80,9 +81,7 @@ def import_file(
     from trialbook.integrations.batches import Batch
 
     to = _destination(target)
-    # "greater" may be only the search's default, which says nothing about this file's scores.
-    direction = target.direction or (None if to.term("direction") == "greater" else to.term("direction"))
-    table = read(file, replace(options, periods_per_year=to.term("periods_per_year"), direction=direction))
+    table = read(file, replace(options, periods_per_year=to.term("periods_per_year"), direction=to.direction))
     to.receive(Batch.of(table, to.span))
 
 
@@ -125,5 +124,7 @@ def import_mlflow(
     from trialbook.integrations.mlflow import Metrics, read_experiment
 
     to = _destination(target)
+    if score and not (sharpe or series):
+        require_direction(score, to.direction)
     metrics = Metrics(score=score, sharpe=sharpe, observations=observations, series=series, options=options)
     to.receive(read_experiment(experiment, metrics, tracking_uri, to.span))

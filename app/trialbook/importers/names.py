@@ -3,6 +3,8 @@
 import re
 from collections.abc import Collection, Iterable
 
+from trialbook.errors import InvalidError
+
 
 def _words(text: str) -> tuple[str, ...]:
     return tuple(text.split())
@@ -72,10 +74,15 @@ def is_metric(name: str) -> bool:
     return bool(_METRIC.fullmatch(fold(name)))
 
 
-def may_be_loss(name: str) -> bool:
-    """Whether a score of this name is one that people often minimise."""
-    words = {word.casefold() for word in re.findall(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])", name)}
-    return bool(words & _LOSSES) and not words & _GAINS
+def require_direction(score: str, direction: str | None) -> None:
+    """A score with a name that people give to what they minimise must not be maximised by default."""
+    words = {word.casefold() for word in re.findall(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])", score)}
+    if direction is None and words & _LOSSES and not words & _GAINS:
+        raise InvalidError(
+            f"{score!r} may be a score that was minimised. Give --direction less if lower is better, "
+            "or --direction greater if higher is.",
+            "direction",
+        )
 
 
 def is_tracker(names: Collection[str]) -> bool:

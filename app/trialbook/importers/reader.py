@@ -35,7 +35,7 @@ def _read_frame(frame: Frame, options: Options) -> Table:
     if metatrader.is_report([column.name for column in frame.columns]):
         options = metatrader.with_meanings(frame, options)
     _drop_columns(frame, options)
-    refuse_lookalikes([column.name for column in (frame.date, *frame.columns) if column], options)
+    refuse_lookalikes([column for column in (frame.date, *frame.columns) if column], options)
     if frame.date is None:
         if options.shape in ("wide", "long"):
             raise InvalidError("No column of dates was found. Name it with --date-column.", "date_column")

@@ -52,12 +52,7 @@ def _sign(frame: Frame, column: Column, options: Options) -> int:
     if frame.minimises_loss and column.folded == "loss" and options.direction != "less":
         frame.notes.append("Scores are the loss negated, so that the optimiser's best is the search's.")
         return -1
-    if options.direction is None and names.may_be_loss(column.name):
-        raise InvalidError(
-            f"Column {column.name!r} may be a score that was minimised. Give --direction less if lower is better, "
-            "or --direction greater if higher is.",
-            "direction",
-        )
+    names.require_direction(column.name, options.direction)
     return 1
 
 

@@ -4,17 +4,13 @@ import polars as pl
 
 from trialbook.importers.frame import Column, Frame
 
-_YEAR = ("year", "yr", "yyyy")
-_MONTH = ("month", "mon", "mm", "mo")
-_QUARTER = ("quarter", "qtr")
-_DAY = ("day", "dd")
 _CLOCK = r"^\d\d?:\d\d"
 
 
 def join_date_parts(frame: Frame) -> None:
     """Give `frame.date` the parts that other columns hold, and take those columns out."""
     assert frame.date is not None
-    if frame.date.folded in _YEAR:
+    if frame.date.folded == "year":
         _join_year(frame, frame.date)
     clock = frame.find(("time",))
     if clock and clock.text.str.contains(_CLOCK).any() and not frame.date.text.str.contains(":").any():
@@ -22,7 +18,7 @@ def join_date_parts(frame: Frame) -> None:
 
 
 def _join_year(frame: Frame, year: Column) -> None:
-    month, quarter, day = frame.find(_MONTH), frame.find(_QUARTER), frame.find(_DAY)
+    month, quarter, day = frame.find(("month",)), frame.find(("quarter", "qtr")), frame.find(("day",))
     if month or quarter:
         frame.date = Column(year.name, _whole(year))
     if month:
