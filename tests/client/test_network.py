@@ -93,8 +93,7 @@ class Gateway(httpx.HTTPTransport):
         if self.now >= self.opens:
             return super().handle_request(request)
         self.turned_away += 1
-        headers = {"Retry-After": self.spell(round(self.opens - self.now)), "Content-Type": "application/problem+json"}
-        return httpx.Response(429, headers=headers, json={"title": "Slow down"})
+        return httpx.Response(429, headers={"Retry-After": self.spell(round(self.opens - self.now))})
 
 
 @pytest.mark.parametrize("spell", [str, lambda seconds: formatdate(time.time() + seconds + 1, usegmt=True)])
@@ -120,3 +119,10 @@ def test_a_wait_longer_than_the_timeout_is_an_error_at_once(book, monkeypatch):
             with pytest.raises(UnreachableError, match=words):
                 far.searches()
     assert (gateway.now, gateway.turned_away) == (began, 1)
+
+
+def test_a_gateways_own_problem_document_is_an_outage_like_any_other(book, monkeypatch):
+    monkeypatch.setattr(connection, "_PAUSES", ())
+    reply = httpx.Response(503, headers={"Content-Type": "application/problem+json"}, json={"title": "No upstream"})
+    with trialbook.connect(transport=httpx.MockTransport(lambda _: reply)) as far, pytest.raises(UnreachableError):
+        far.searches()

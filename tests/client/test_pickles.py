@@ -13,7 +13,7 @@ import pytest
 import trialbook
 from tests.integrations.outages import steps
 from tests.ledgers import days, trial
-from trialbook.errors import ForbiddenError, UnauthenticatedError
+from trialbook.errors import ForbiddenError, UnauthenticatedError, UnreachableError
 from trialbook.integrations.optuna import track
 
 pytest_plugins = ["tests.integrations.outages"]
@@ -132,9 +132,11 @@ def test_a_search_pickled_while_the_ledger_is_away_waits_behind_its_opening(book
     worker = without_key(pickle.dumps(search))
     line.mend()
     run(worker)
+    with pytest.raises(UnreachableError, match="not known which dates"):
+        worker.development([0.0], days(1))
     assert book.entries().total == 0
     assert search.report().trials.completed == 1
-    run(worker, 1)
+    run(without_key(pickle.dumps(search)), 1)
     assert len(steps(book)) == 4
 
 

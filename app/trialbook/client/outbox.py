@@ -165,12 +165,7 @@ class Outbox:
         self._send_earlier_keys_parcels()
         if not self._holds(".parcel"):
             return True
-        try:
-            self.drain(_SHARE, _PATIENCE_SECONDS)
-        except ForbiddenError:
-            if not self.connection.credential.is_grant:
-                raise
-            # A worker's trials wait behind what only the key can send, such as the search's opening.
+        self.drain(_SHARE, _PATIENCE_SECONDS)
         return not self._holds(".parcel")
 
     def _send_earlier_keys_parcels(self) -> None:
@@ -199,6 +194,9 @@ class Outbox:
         try:
             self._send(parcel := Parcel.read(path), persist)
         except TrialbookError as error:
+            if isinstance(error, ForbiddenError) and self.connection.credential.is_grant:
+                # A worker's trials queue behind it, just as if the ledger were away.
+                raise UnreachableError(f"A write that only the key itself can send waits in {self.folder}.") from None
             if not self._is_final(error):
                 raise type(error)(f"{error} Trials still wait in {self.folder}; `trialbook sync` sends them.") from None
             files.write(path.with_suffix(".why"), str(error))
@@ -208,10 +206,9 @@ class Outbox:
         return parcel.trials
 
     def _is_final(self, error: TrialbookError) -> bool:
-        """What is forbidden to a grant, or to another key than the one that wrote it, may be allowed to that key."""
+        """What is forbidden to another key than the one that wrote it may be allowed to that key."""
         if isinstance(error, ForbiddenError):
-            is_own = self.folder.parent == outbox_folders.own_root(self.connection)
-            return is_own and not self.connection.credential.is_grant
+            return self.folder.parent == outbox_folders.own_root(self.connection)
         return isinstance(error, REFUSALS)
 
     def _make_folder(self) -> None:
