@@ -34,6 +34,7 @@ from trialbook.stats.sharpe import (
     minimum_track_record,
     probabilistic_sharpe,
 )
+from trialbook.stats.worth.net import NetSharpe, net_sharpe
 
 __all__ = [
     "AdjustedFilter",
@@ -50,6 +51,7 @@ __all__ = [
     "JointTest",
     "Metric",
     "Moments",
+    "NetSharpe",
     "Outcome",
     "Overfitting",
     "Panel",
@@ -82,6 +84,7 @@ __all__ = [
     "measure",
     "minimum_backtest_length",
     "minimum_track_record",
+    "net_sharpe",
     "participation_ratio",
     "pbo",
     "probabilistic_sharpe",
