@@ -18,7 +18,8 @@ from trialbook.stats import (
     procedure_test,
 )
 from trialbook.stats.bootstrap.replicates import Design
-from trialbook.stats.selection.reruns import choose_layout, replicate_winners
+from trialbook.stats.selection.layout import choose_layout
+from trialbook.stats.selection.reruns import replicate_winners
 
 RULES = {
     "default": [Step(0, 403, min_nonzero=20)],

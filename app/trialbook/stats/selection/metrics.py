@@ -23,6 +23,10 @@ TOTALS = {
 }
 # Losing everything, or more, leaves this much log wealth.
 RUIN = -40.0
+# The exponential of a little more than this overflows.
+LARGEST_GROWTH = 700
+# The columns of `path_summary`.
+PATH = ("growth", "high", "low", "fall")
 
 
 def measure(panel: Panel, metric_names: Iterable[str], periods_per_year: float = 1.0) -> dict[str, Floats]:
@@ -53,13 +57,15 @@ def from_totals(name: str, totals: Mapping[str, Floats], periods_per_year: float
         drawdown = np.where(count > 0, -np.expm1(-totals["fall"]), np.nan)
         if name == "max_drawdown":
             return drawdown
-        return _reward(np.expm1(np.minimum(ratio(totals["growth"], count) * periods_per_year, 700)), drawdown)
+        annual_growth = ratio(totals["growth"], count) * periods_per_year
+        return _reward(np.expm1(np.minimum(annual_growth, LARGEST_GROWTH)), drawdown)
     mean = ratio(totals["sum"], count)
     if name == "mean":
         return mean
     if name == "sortino":
         return _reward(mean * periods_per_year**0.5, np.sqrt(ratio(totals["downside"], count)))
     if name == "newey_west_t":
+        # The windows are of values, not deviations, so the part that the mean gives them comes off.
         variance = totals["bartlett"] - (newey_west_bandwidth(count) + 1) * totals["sum"] * mean
         return ratio(totals["sum"], np.sqrt(np.maximum(variance, 0)))
     variance = ratio(totals["squares"] - totals["sum"] * mean, count - 1)
@@ -102,6 +108,7 @@ def deepest_fall(summaries: Sequence[Floats], drawn: Index) -> Floats:
 
 
 def _centred_windows(values: Floats, count: Floats) -> Floats:
+    """Each period's part in the long-run variance: the square of the moving sum that is centred on it."""
     bandwidth, windows = newey_west_bandwidth(count), np.empty(values.shape)
     for lags in np.unique(bandwidth):
         chosen = bandwidth == lags
@@ -110,6 +117,7 @@ def _centred_windows(values: Floats, count: Floats) -> Floats:
 
 
 def _reward(gain: Floats, risk: Floats) -> Floats:
+    """Gain over risk, which is infinite for a gain that ran no risk."""
     return np.where((risk == 0) & (gain > 0), np.inf, ratio(gain, risk))
 
 
@@ -140,5 +148,5 @@ def _measure_strip(tile: Floats, names: list[str], periods_per_year: float) -> F
 
 def _whole(total: str, values: Floats, tile: Floats) -> Floats:
     if total == "fall":
-        return path_summary(terms("growth", values, tile))[:, 3]
+        return path_summary(terms("growth", values, tile))[:, PATH.index("fall")]
     return np.asarray(terms(total, values, tile).sum(axis=1))

@@ -28,7 +28,6 @@ class ProcedureTest:
     selected: float | None
     geometry: Geometry
     doubts: tuple[Doubt, ...]
-
     blocked: bool
 
 
@@ -48,7 +47,7 @@ def procedure_test(
     Trials that cannot be resampled in the last window take no part in the replicates. Like the rest of
     `counted` (at least the panel's trials), each adds a single-trial tail probability.
     """
-    steps = _checked(panel, steps)
+    steps = checked_steps(panel, steps)
     if winner is None:
         raise UnavailableError("The winner has no series, so its selection cannot be resampled.")
     last = Window(panel, steps[-1].start, steps[-1].stop or 0)
@@ -56,7 +55,7 @@ def procedure_test(
     if joint.counted_p is None:
         return ProcedureTest(float(joint.adjusted_p[winner]), None, None, joint.geometry, joint.doubts, joint.blocked)
     trials = np.flatnonzero(joint.resampled)
-    steps = [step if step.allowed is None else replace(step, allowed=step.allowed[trials]) for step in steps]
+    steps = [step.among(trials) for step in steps]
     length = last.periods / joint.geometry.blocks
     winners = replicate_winners(panel, trials, steps, length, periods_per_year, reps, seed)
     statistic = float(joint.statistic[winner])
@@ -65,7 +64,8 @@ def procedure_test(
     return ProcedureTest(p, statistic, selected, joint.geometry, joint.doubts, joint.blocked)
 
 
-def _checked(panel: Panel, steps: Sequence[Step]) -> list[Step]:
+def checked_steps(panel: Panel, steps: Sequence[Step]) -> list[Step]:
+    """The steps, each with an end, if replicates of this panel can repeat them."""
     if not steps:
         raise InvalidError("A rule needs at least one stage.", field="steps")
     if any("score" in step.needs for step in steps):

@@ -1,19 +1,22 @@
 """One stage of a selection rule, applied alike to the observed metrics and to their replicates."""
 
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Literal, get_args
 
 import numpy as np
 
 from trialbook.errors import InvalidError
 from trialbook.ranking import Metric, Ties
-from trialbook.stats.multiplicity import benjamini_hochberg, bonferroni, student_p
+from trialbook.stats.multiplicity import as_count, benjamini_hochberg, bonferroni, student_p
 from trialbook.stats.panel import Floats, Index, Mask
 
 SIGNED = frozenset({"sharpe", "mean", "newey_west_t", "sortino", "calmar", "score"})
 # About ten significant digits: sums differ in their last bits between machines.
 KEPT_BITS = 34
+FRACTION_BITS = 52
+# Student's tail is costly, and no t under 1 can pass at an alpha under this.
+USUAL_ALPHA = 0.15
 
 
 @dataclass(frozen=True)
@@ -61,6 +64,10 @@ class Step:
             raise InvalidError(f"Unknown tie policy {self.ties!r}: use one of {get_args(Ties)}.", field="ties")
         if self.keep is not None and self.keep < 1:
             raise InvalidError("A stage must keep at least one trial.", field="keep")
+
+    def among(self, trials: Index) -> "Step":
+        """The same step, for a panel that holds only these trials."""
+        return self if self.allowed is None else replace(self, allowed=self.allowed[trials])
 
     @property
     def needs(self) -> frozenset[str]:
@@ -123,9 +130,10 @@ def _value(step: Step, metrics: Mapping[str, Floats], name: str) -> Floats:
 
 
 def _rounded(values: Floats | float) -> Floats:
-    dropped = 52 - KEPT_BITS
-    bits = np.asarray(values, dtype=np.float64).view(np.int64) + (1 << dropped - 1)
-    return np.asarray(bits & -(1 << dropped)).view(np.float64)
+    """To the nearest float with `KEPT_BITS` of fraction: add half of the last kept place, and clear what lies below."""
+    place = 1 << (FRACTION_BITS - KEPT_BITS)
+    bits = np.asarray(values, dtype=np.float64).view(np.int64) + place // 2
+    return np.asarray(bits & -place).view(np.float64)
 
 
 def _within(bound: Bound, values: Floats) -> Mask:
@@ -136,24 +144,24 @@ def _within(bound: Bound, values: Floats) -> Mask:
 
 def _discovered(test: AdjustedFilter, metrics: Mapping[str, Floats], alive: Mask, two_sided: bool) -> Mask:
     t = metrics["t"]
-    # Student's tail is costly, and at a usual alpha no t under 1 can pass.
-    hopeful = alive & ((np.abs(t) if two_sided else t) > (1 if test.alpha < 0.15 else -np.inf))
+    hopeful = alive & ((np.abs(t) if two_sided else t) > (1 if test.alpha < USUAL_ALPHA else -np.inf))
     p = np.ones(t.shape)
     p[hopeful] = student_p(t[hopeful], metrics["observations"][hopeful], two_sided)
     # Both adjustments are linear in the count, so each replicate can have its own.
-    counted = np.maximum(float(min(test.counted, 1e300)), alive.sum(axis=-1, keepdims=True))
+    counted = np.maximum(as_count(test.counted, 0), alive.sum(axis=-1, keepdims=True))
     scaled = np.fmin(1, p * counted / max(1, t.shape[-1]))
     adjusted = bonferroni(scaled) if test.method == "bonferroni" else benjamini_hochberg(scaled)
     return hopeful & (p <= test.alpha) & (_rounded(adjusted) <= _rounded(test.alpha))
 
 
 def _top(merits: Floats, alive: Mask, keep: int, ties: Ties) -> Mask:
-    best = merits if keep == 1 else np.partition(merits, -keep, axis=-1)[..., -keep, None]
-    last = best.max(axis=-1, keepdims=True)
-    kept: Mask = alive & (merits >= last)
+    """The best `keep` along the last axis. Those tied for the last place queue for it in order of entry."""
+    ranked = merits if keep == 1 else np.partition(merits, -keep, axis=-1)[..., -keep, None]
+    cutoff = ranked.max(axis=-1, keepdims=True)
+    kept: Mask = alive & (merits >= cutoff)
     if ties == "all" or kept.sum(axis=-1).max() <= keep:
         return kept
-    above = merits > last
-    direction = -1 if ties == "latest" else 1
-    queue = np.cumsum((kept & ~above)[..., ::direction], axis=-1)[..., ::direction]
-    return np.asarray(above | (kept & (queue <= keep - above.sum(axis=-1, keepdims=True))))
+    above, direction = merits > cutoff, -1 if ties == "latest" else 1
+    tied, places = kept & ~above, keep - above.sum(axis=-1, keepdims=True)
+    queue = np.cumsum(tied[..., ::direction], axis=-1)[..., ::direction]
+    return np.asarray(above | (tied & (queue <= places)))
