@@ -14,8 +14,9 @@ from trialbook.client.connection import Connection, OnProgress, path
 from trialbook.client.holdouts import Look
 from trialbook.client.params import jsonable
 from trialbook.client.progress import shown
+from trialbook.client.protocols import terms
 from trialbook.client.reports import Selection
-from trialbook.client.search import Search, terms
+from trialbook.client.search import Search
 from trialbook.client.trials import as_span
 from trialbook.record import stamps
 from trialbook.record.checkpoints import Checkpoint

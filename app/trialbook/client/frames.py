@@ -130,7 +130,12 @@ def read_one(series: Any, dates: Any = None) -> tuple[Floats, Calendar | None]:
 
 def as_json(series: Any, dates: Any = None) -> dict[str, Any]:
     values, calendar = read_one(series, dates)
-    return {
-        "dates": list(map(stamps.text, calendar.times.tolist())) if calendar else None,
-        "values": [None if math.isnan(value) else value for value in values.tolist()],
-    }
+    return {"dates": json_dates(calendar), "values": json_values(values)}
+
+
+def json_dates(calendar: Calendar | None) -> list[str] | None:
+    return list(map(stamps.text, calendar.times.tolist())) if calendar else None
+
+
+def json_values(values: Floats) -> list[float | None]:
+    return [None if math.isnan(value) else value for value in values.tolist()]

@@ -16,6 +16,7 @@ from trialbook.client.guard import Guard
 from trialbook.client.outbox import Outbox, Parcel
 from trialbook.client.params import default_key, jsonable, name_columns
 from trialbook.client.progress import shown
+from trialbook.client.protocols import terms
 from trialbook.client.reports import Report, Selection, Trials
 from trialbook.errors import InvalidError, UnreachableError
 from trialbook.schema.listings import RecordedTrials, SearchDetail, TrialSeries
@@ -244,11 +245,3 @@ class Search:
 
     def note(self, text: str, key: str | None = None) -> None:
         self.deliver(f"{self._route}/notes", {"text": text, "key": key})
-
-
-def terms(protocol: Mapping[str, Any]) -> dict[str, Any]:
-    """Fields of a protocol as they are posted. A benchmark may be a series."""
-    benchmark = protocol.get("benchmark")
-    if hasattr(benchmark, "__len__") and not isinstance(benchmark, Mapping):
-        benchmark = frames.as_json(benchmark)
-    return dict(jsonable({**protocol, "benchmark": benchmark} if "benchmark" in protocol else protocol))

@@ -14,6 +14,7 @@ from trialbook.record import canonical, limits, stamps
 from trialbook.record.decisions import Decision
 from trialbook.record.fields import Alpha, Count, Days, Key, Model, Name, Position, Sha256, Span, Stamp, Text
 from trialbook.record.protocol import Protocol
+from trialbook.record.rulings import Ruling
 from trialbook.record.series import Series
 from trialbook.record.tree import leaf_hash
 
@@ -241,7 +242,7 @@ class Outcome(Model):
 
 Body: TypeAlias = (
     Trial | Dataset | Link | Revision | Search | Amendment | Retraction | Note | Selection | Holdout | Deposit
-    | Exposure | Outcome | Void
+    | Exposure | Outcome | Void | Ruling
 )  # fmt: skip
 # The format in which each kind is written. Raise it when the kind gains a field, so that earlier releases ask for an
 # upgrade. A kind starts at the newest format.
@@ -250,8 +251,8 @@ FORMATS = {
     "dataset": 1,
     "link": 1,
     "revision": 1,
-    "search": 1,
-    "amendment": 1,
+    "search": 2,
+    "amendment": 2,
     "retraction": 1,
     "note": 1,
     "selection": 2,
@@ -260,6 +261,7 @@ FORMATS = {
     "exposure": 1,
     "outcome": 1,
     "void": 2,
+    "ruling": 2,
 }
 B_co = TypeVar("B_co", covariant=True)
 

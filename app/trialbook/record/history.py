@@ -10,15 +10,18 @@ from bisect import bisect_right
 from collections import deque
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
+from itertools import permutations
 from typing import Any, TypeVar, cast
 
 from trialbook.errors import NotFoundError, VerificationError
 from trialbook.record import entries as kinds
 from trialbook.record.entries import Body, Entry
 from trialbook.record.protocol import Protocol
+from trialbook.record.rulings import Ruling
 from trialbook.record.series import Series
 
 B = TypeVar("B")
+DECLARED, IDENTICAL_SERIES = "a declared link", "an identical series"
 
 
 def upto(entries: Sequence[Entry[B]], position: int) -> Sequence[Entry[B]]:
@@ -41,13 +44,17 @@ def find(kind: str, name: str, records: Mapping[str, B]) -> B:
     return records[name]
 
 
-@dataclass(frozen=True)
+@dataclass(eq=False)
 class Edge:
-    """Why two datasets are in one family, and since when."""
+    """One reason why two datasets are in one family, since `position` and until any ruling that `ended` it."""
 
     position: int
     to: str
     reason: str
+    ended: int | None = None
+
+    def holds(self, position: int) -> bool:
+        return self.position <= position and (self.ended is None or position < self.ended)
 
 
 @dataclass(eq=False)
@@ -118,7 +125,7 @@ class DatasetLog:
     revisions: list[Entry[kinds.Revision]] = field(default_factory=list)
     searches: list[SearchLog] = field(default_factory=list)
     holdouts: list[HoldoutLog] = field(default_factory=list)
-    edges: dict[str, Edge] = field(default_factory=dict)
+    edges: list[Edge] = field(default_factory=list)
 
 
 class History:
@@ -132,7 +139,8 @@ class History:
         self.outcomes: dict[int, Entry[kinds.Outcome]] = {}
         self.idempotent: dict[str, Entry[Body]] = {}
         self.blobs: dict[str, int] = {}
-        self._holders: dict[str, str] = {}
+        self.rulings: list[Entry[Ruling]] = []
+        self.holders: dict[str, str] = {}  # The first dataset to hold each series or revision, by its hash.
 
     @property
     def size(self) -> int:
@@ -146,20 +154,20 @@ class History:
             raise NotFoundError(f"There is no {kind.__name__.lower()} {position}.", kind.__name__.lower())
         return cast(Entry[B], self.entries[position - 1])
 
-    def linked(self, dataset: str, position: int) -> dict[str, Edge | None]:
-        """The datasets that are the same data at `position`, each with the edge that reached it."""
+    def linked(self, dataset: str, position: int, ever: bool = False) -> dict[str, Edge | None]:
+        """The datasets that are the same data at `position`, or `ever` were, each with the edge that reached it."""
         found: dict[str, Edge | None] = {dataset: None}
         queue = deque([dataset])
         while queue:
-            for edge in list(self.datasets[queue.popleft()].edges.values()):
-                if edge.position <= position and edge.to not in found:
+            for edge in self.datasets[queue.popleft()].edges:
+                if (edge.position <= position if ever else edge.holds(position)) and edge.to not in found:
                     found[edge.to] = edge
                     queue.append(edge.to)
         return found
 
-    def family(self, dataset: str, position: int) -> list[SearchLog]:
+    def family(self, dataset: str, position: int, ever: bool = False) -> list[SearchLog]:
         """The searches on the same data, in the order that they opened."""
-        searches = (log for name in self.linked(dataset, position) for log in self.datasets[name].searches)
+        searches = (log for name in self.linked(dataset, position, ever) for log in self.datasets[name].searches)
         opened = (log for log in searches if log.opening.position <= position)
         return sorted(opened, key=lambda log: log.opening.position)
 
@@ -189,7 +197,7 @@ class History:
             case kinds.Dataset():
                 self.datasets[body.name] = DatasetLog(entry)
             case kinds.Link():
-                self._link(entry, body.dataset, body.to, "a declared link")
+                self._link(entry, body.dataset, body.to, DECLARED)
             case kinds.Revision():
                 self.datasets[body.dataset].revisions.append(entry)
                 self._hold(entry, body.dataset, "revision " + body.content_sha256, "an equal content hash")
@@ -205,6 +213,8 @@ class History:
                 self.searches[body.search].retractions.append(entry)
             case kinds.Void():
                 self.searches[body.search].voids.append(entry)
+            case Ruling():
+                self._rule(entry)
             case kinds.Note():
                 self.searches[body.search].notes.append(entry)
             case kinds.Selection():
@@ -223,9 +233,9 @@ class History:
         trial, log = entry.body, self.searches[entry.body.search]
         if not trial.baseline:
             if trial.series and not trial.series.constant:
-                self._hold(entry, log.dataset, trial.series.values, "an identical series")
+                self._hold(entry, log.dataset, trial.series.values, IDENTICAL_SERIES)
             if trial.joined:
-                self._hold(entry, log.dataset, trial.joined, "an identical series")
+                self._hold(entry, log.dataset, trial.joined, IDENTICAL_SERIES)
             self._link_revision(entry, log, trial.revision)
         if trial.has_result and not log.first_result:
             log.first_result = entry.position
@@ -244,12 +254,23 @@ class History:
             self._link(entry, log.dataset, self.get(kinds.Revision, revision).body.dataset, "a shared revision")
 
     def _hold(self, entry: Entry[Body], dataset: str, content: str, reason: str) -> None:
-        self._link(entry, dataset, self._holders.setdefault(content, dataset), reason)
+        self._link(entry, dataset, self.holders.setdefault(content, dataset), reason)
 
     def _link(self, entry: Entry[Body], one: str, other: str, reason: str) -> None:
-        if one != other and other not in self.datasets[one].edges:
-            self.datasets[other].edges[one] = Edge(entry.position, one, reason)
-            self.datasets[one].edges[other] = Edge(entry.position, other, reason)
+        if one != other and reason not in self.reasons_linked(one, other):
+            self.datasets[other].edges.append(Edge(entry.position, one, reason))
+            self.datasets[one].edges.append(Edge(entry.position, other, reason))
+
+    def reasons_linked(self, one: str, other: str) -> list[str]:
+        """Why two datasets are now directly linked."""
+        return [edge.reason for edge in self.datasets[one].edges if edge.to == other and edge.ended is None]
+
+    def _rule(self, entry: Entry[Ruling]) -> None:
+        for one, other in permutations(entry.body.datasets or (), 2):
+            for edge in self.datasets[one].edges:
+                if (edge.to, edge.reason, edge.ended) == (other, IDENTICAL_SERIES, None):
+                    edge.ended = entry.position
+        self.rulings.append(entry)
 
 
 def series_of(body: Body) -> list[Series]:
@@ -257,8 +278,9 @@ def series_of(body: Body) -> list[Series]:
     match body:
         case kinds.Trial(series=Series() as series):
             return [series]
-        case kinds.Search() | kinds.Amendment() if body.protocol.benchmark and body.protocol.benchmark.series:
-            return [body.protocol.benchmark.series]
+        case kinds.Search() | kinds.Amendment():
+            benchmark = body.protocol.benchmark.series if body.protocol.benchmark else None
+            return [*([benchmark] if benchmark else []), *(factor.series for factor in body.protocol.factors)]
         case kinds.Outcome():
             return [*body.series, *([body.benchmark] if body.benchmark else [])]
     return []

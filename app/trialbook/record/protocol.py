@@ -7,7 +7,7 @@ from typing import Annotated, Any, Generic, Literal, Self, TypeVar
 from pydantic import ConfigDict, Field, model_validator
 
 from trialbook.record import canonical, limits
-from trialbook.record.fields import Alpha, Count, Model, Name, Params, Position, Text, Value, identity
+from trialbook.record.fields import Alpha, Count, Key, Model, Name, Params, Position, Text, Value, identity
 from trialbook.record.lazy import lazy
 from trialbook.record.rules import Rule
 from trialbook.record.series import Series
@@ -69,12 +69,13 @@ class Benchmark(Model):
 
     annual_rate: Rate | None = None
     series: Series | None = None
+    name: Key | None = None
 
 
 class Factor(Model):
     """A return that anyone could have earned, and that a trial gets no credit for."""
 
-    name: Name
+    name: Key
     series: Series
 
     @property
@@ -107,9 +108,7 @@ class Terms(Model, Generic[B]):
 class Protocol(Terms[Benchmark]):
     """What a search commits to before any result."""
 
-    @property
-    def factors(self) -> list[Factor]:
-        return []
+    factors: list[Factor] = Field(default=[], max_length=limits.FACTORS)
 
     @property
     def cash(self) -> Factor | None:
@@ -122,4 +121,9 @@ class Protocol(Terms[Benchmark]):
         return tuple(factor for factor in self.factors if not factor.is_cash)
 
     def differences(self, other: Self) -> list[str]:
-        return [name for name in type(self).model_fields if getattr(self, name) != getattr(other, name)]
+        return [name for name in type(self).model_fields if self._term(name) != other._term(name)]
+
+    def _term(self, name: str) -> Any:
+        """A benchmark's name is only a label."""
+        term = getattr(self, name)
+        return (term.annual_rate, term.series) if isinstance(term, Benchmark) else term

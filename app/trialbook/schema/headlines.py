@@ -23,6 +23,7 @@ _LINES = {
     "pbo": ("Probability of overfitting", "{probability} over {splits} splits of {blocks} blocks"),
     "effective_trials": ("Effective trials", "{trials} (participation ratio {participation_ratio}, a heuristic)"),
     "winners_curse": ("Net of selection", "{estimate}, with a confidence bound of {lower_bound}"),
+    "factor_model": ("Alpha and beta", "alpha {annual_alpha} a year, appraisal ratio {appraisal_ratio}; beta {betas}"),
     "haircut": ("Haircut Sharpe", "{annual_sharpe}"),
     "minimum_track_record": ("Minimum track record", "{years} years"),
     "minimum_backtest_length": ("Minimum backtest length", "{years} years"),
@@ -56,11 +57,17 @@ def number(value: float | None) -> str:
     return f"{value:,.0f}" if isinstance(value, int) or 1e3 <= abs(value) < 1e15 else f"{value:.3g}"
 
 
+def _figure(value: float | dict[str, float] | None) -> str:
+    if isinstance(value, dict):
+        return ", ".join(f"{number(figure)} on {name}" for name, figure in value.items())
+    return number(value)
+
+
 def headlines(statistics: Statistics) -> Iterator[Headline]:
     for name, (label, form) in _LINES.items():
         statistic = getattr(statistics, name)
         if isinstance(statistic, Unavailable):
             yield Headline(name, label, False, statistic.reason)
         else:
-            figures = {field: number(getattr(statistic, field)) for field in re.findall(r"{(\w+)}", form)}
+            figures = {field: _figure(getattr(statistic, field)) for field in re.findall(r"{(\w+)}", form)}
             yield Headline(name, label, True, form.format(**figures))

@@ -35,12 +35,20 @@ class BenchmarkPost(Model):
     annual_rate: Rate | None = None
     dates: Dates | None = None
     values: Values | None = None
+    name: Key | None = Field(default=None, description="What reports call the series.")
 
     @model_validator(mode="after")
     def _one_kind(self) -> Self:
         if (self.annual_rate is None) == (self.values is None):
             raise ValueError("a benchmark has either annual_rate, or dates and values")
         return self
+
+
+class FactorsPost(Model):
+    """Each factor's returns by its name. One named RF is the risk-free rate, which is subtracted."""
+
+    dates: Dates | None = None
+    columns: dict[Key, Values] = Field(min_length=1, max_length=limits.FACTORS)
 
 
 def _rate(value: Any) -> Any:
@@ -51,6 +59,7 @@ class TermsPost(Terms[BenchmarkPost]):
     benchmark: Annotated[
         BenchmarkPost | None, BeforeValidator(_rate, json_schema_input_type=BenchmarkPost | float | None)
     ] = None
+    factors: FactorsPost | None = Field(default=None, description="With these, each trial's intercept is tested.")
 
 
 class Naming(Model):

@@ -115,6 +115,7 @@ class Report(Reply):
     verdict: Verdict
     summary: str = Field(description="The verdict in one sentence.")
     in_sample_verdict: Verdict = Field(description="The verdict before any holdout.")
+    against: str | None = Field(default=None, description="What the winner had to beat, in words.")
     decision: Decision | None = Field(default=None, description="Null only in a selection of format 1.")
     findings: list[Finding]
     trials: TrialCounts

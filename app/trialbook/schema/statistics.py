@@ -173,6 +173,17 @@ class Calibration(Statistic):
     trials: int
 
 
+class FactorModel(Statistic):
+    method: str = "least squares; the intercept's t has Newey and West's error, and no allowance for selection"
+    on: Literal["factors", "benchmark", "baselines"]
+    observations: int
+    alpha: float = Field(description="The intercept, for one period.")
+    annual_alpha: float
+    t_statistic: float | None = Field(description="Null, as is the appraisal ratio, if there is no residual.")
+    betas: dict[str, float]
+    appraisal_ratio: float | None = Field(description="Annual alpha over the residual's annual volatility.")
+
+
 NOT_RECORDED = Unavailable(reason="The release that recorded this selection did not have it.")
 
 
@@ -202,3 +213,4 @@ class Statistics(Reply):
     gaussian_reference: GaussianReference | Unavailable
     walk_forward: WalkForward | Unavailable
     calibration: Calibration | Unavailable
+    factor_model: FactorModel | Unavailable = NOT_RECORDED

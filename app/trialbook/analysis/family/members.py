@@ -131,7 +131,7 @@ def _counts(members: Sequence[Member], unseen: Sequence[Unseen]) -> TrialCounts:
 def changed(history: History, search: SearchLog, position: int) -> int:
     """The last position at which the family's trials, protocols or membership changed."""
     linked = history.linked(search.dataset, position)
-    edges = (edge.position for name in linked for edge in list(history.datasets[name].edges.values()))
+    edges = (at for name in linked for edge in history.datasets[name].edges for at in (edge.position, edge.ended or 0))
     searches = (log.changed(position) for log in history.family(search.dataset, position))
     return max(*searches, *(at for at in edges if at <= position), 0)
 

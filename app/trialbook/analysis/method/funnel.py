@@ -13,6 +13,7 @@ from trialbook.analysis.family.members import Family
 from trialbook.analysis.method.eligibility import barred
 from trialbook.analysis.method.folds import folds
 from trialbook.analysis.series.evidence import Evidence, Group
+from trialbook.analysis.series.ruin import RUINED
 from trialbook.errors import InvalidError
 from trialbook.ranking import Metric
 from trialbook.record.entries import Manual
@@ -88,7 +89,7 @@ def apply_rule(family: Family, groups: list[Group], bars: list[str | None], manu
         _mark(fates, continued, "continued in another attempt")
         for reason, lost in fell.items():
             _mark(fates, lost.tolist(), reason if len(rule.stages) == 1 else f"stage {number}: {reason}")
-    selected = np.array([_named(family, manual)]) if manual else runs[-1].survivors
+    selected = np.array([_named(family, manual, bars)]) if manual else runs[-1].survivors
     _mark(fates, runs[-1].survivors.tolist(), "passed over for a manual choice")
     _mark(fates, selected.tolist(), "selected")
     return Funnel(family, groups, bars, runs, evidence, fates, selected, manual)
@@ -171,12 +172,12 @@ def _fallen(family: Family, reason: str, lost: Index) -> Fallen:
     return Fallen(reason=reason, count=len(lost), examples=[family.own[index].trial.key for index in lost[:_EXAMPLES]])
 
 
-def _named(family: Family, manual: Manual) -> int:
+def _named(family: Family, manual: Manual, bars: list[str | None]) -> int:
     """The attempt that a person named, or if they named only its trial, the last."""
     numbered = {own.trial.attempt: index for index, own in enumerate(family.own) if own.trial.key == manual.key}
     if (index := numbered.get(manual.attempt or max(numbered, default=0))) is None:
         raise InvalidError(f"This search has no such attempt of trial {manual.key!r}.", "manual.key", manual.key)
-    if reason := barred(family.own[index]):
+    if reason := RUINED if bars[index] == RUINED else barred(family.own[index]):
         raise InvalidError(f"Trial {manual.key!r} cannot win: {reason}.", "manual.key", manual.key)
     return index
 

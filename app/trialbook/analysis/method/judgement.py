@@ -81,7 +81,8 @@ def judge(
     method: Method, history: History, search: SearchLog, position: int, source: Source, manual: Manual | None = None
 ) -> Judgement:
     family = Family.of(history, search, position, method.attempts, method.count_unseen)
-    funnel = apply_rule(family, method.align(family, source), method.eligibility(family), manual)
+    reasons = zip(method.eligibility(family), method.barred_by_values(family, source), strict=True)
+    funnel = apply_rule(family, method.align(family, source), [first or second for first, second in reasons], manual)
     inference = infer(funnel, method.chances(funnel), method.joint_test)
     deflated = or_unavailable(lambda: method.deflated_sharpe(inference))
     primary = or_unavailable(lambda: method.primary_test(inference, deflated))

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 
 from trialbook import stats
 from trialbook.analysis.family import attempts, openness, unseen
@@ -16,7 +17,7 @@ from trialbook.analysis.method.funnel import Funnel
 from trialbook.analysis.method.inference import Inference, JointTester
 from trialbook.analysis.method.primary import Primary
 from trialbook.analysis.method.project import AcrossFamilies
-from trialbook.analysis.series import evidence
+from trialbook.analysis.series import evidence, ruin
 from trialbook.analysis.series.evidence import Group
 from trialbook.analysis.series.panel import Source
 from trialbook.errors import UnknownVersionError
@@ -39,6 +40,7 @@ class Method:
     # Its series on shared calendars, and the attempts that can win.
     align: Callable[[Family, Source], list[Group]]
     eligibility: Eligibility
+    barred_by_values: Callable[[Family, Source], list[str | None]]
     # The tests in sample.
     chances: Callable[[Funnel], Mask]
     joint_test: JointTester
@@ -61,8 +63,9 @@ METHOD_1 = Method(
     attempts=attempts.all_standing,
     count_unseen=unseen.all_declared,
     openness=openness.reasons_open,
-    align=evidence.groups_of,
+    align=partial(evidence.groups_of, by_date=True),
     eligibility=eligibility.on_newest_revision,
+    barred_by_values=ruin.no_bars,
     chances=chances.in_last_window,
     joint_test=stats.joint_test,
     deflated_sharpe=deflation.lower_of_both,
@@ -77,7 +80,9 @@ METHOD_2 = replace(
     version=2,
     attempts=attempts.latest_standing,
     count_unseen=unseen.each_for_its_own_space,
+    align=evidence.groups_of,
     eligibility=eligibility.on_any_revision,
+    barred_by_values=ruin.ruined,
     chances=chances.in_any_last_window,
     deflated_sharpe=deflation.resampled,
     across_families=project.benjamini_hochberg,

@@ -8,7 +8,9 @@ from trialbook.analysis.method.decisions import decide
 from trialbook.analysis.method.judgement import Judgement
 from trialbook.analysis.method.primary import deciding_test
 from trialbook.analysis.method.project import NOT_OUTSTANDING
+from trialbook.analysis.report import rulings
 from trialbook.analysis.report.description import Description
+from trialbook.analysis.report.skill import against
 from trialbook.record.decisions import Decision, Verdict
 from trialbook.record.entries import Pick, Revision
 from trialbook.record.history import History, SearchLog, upto
@@ -42,11 +44,13 @@ def report_of(description: Description, position: int) -> Report:
         verdict=decision.verdict,
         summary=sentence(decision.verdict, judgement),
         in_sample_verdict=decision.in_sample_verdict,
+        against=against(protocol),
         decision=decision,
         findings=[
             *description.findings,
             *_among_families(decision),
             *superseded(history, search, judgement.pick, position),
+            *rulings.findings(history, search.dataset, position),
             *_earlier_selections(judgement, position),
             *confirmation.findings(holdouts),
         ],
@@ -73,6 +77,7 @@ def sentence(verdict: Verdict, judgement: Judgement) -> str:
     if verdict == "unavailable" and isinstance(judgement.primary, Unavailable):
         return judgement.primary.reason if judgement.family.own else "The search has no trials yet."
     said = _SENTENCES[verdict].format(trials=plural(judgement.inference.count, "trial"))
+    said = f"{said} It was tested against {against(judgement.family.protocol)}."
     return (
         f"The winner reliably loses money. {said.replace('too good', 'too extreme')}"
         if judgement.reliably_loses

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 
 from trialbook.analysis.method.judgement import Judgement, judge
 from trialbook.analysis.method.versions import Method
-from trialbook.analysis.report import findings
+from trialbook.analysis.report import findings, skill
 from trialbook.analysis.report.diagnostics import Workings
 from trialbook.analysis.report.stages import shown_stages
 from trialbook.analysis.report.statistics import statistics_of
@@ -30,13 +30,14 @@ class Description:
 
 def describe(judgement: Judgement, include: Collection[Extra] = ()) -> Description:
     workings = Workings.of(judgement, include)
+    statistics = statistics_of(workings)
     return Description(
         judgement=judgement,
         workings=workings,
         table=Table.of(judgement),
         stages=shown_stages(judgement.inference.funnel),
-        statistics=statistics_of(workings),
-        findings=findings.of_judgement(judgement),
+        statistics=statistics,
+        findings=[*findings.of_judgement(judgement), *skill.findings(judgement, statistics.factor_model)],
     )
 
 

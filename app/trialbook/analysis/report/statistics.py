@@ -6,7 +6,7 @@ from functools import partial
 
 from trialbook.analysis.availability import or_unavailable
 from trialbook.analysis.method.inference import ADJUSTMENTS
-from trialbook.analysis.report import calibration, diagnostics, tests
+from trialbook.analysis.report import calibration, diagnostics, skill, tests
 from trialbook.analysis.report.diagnostics import Workings
 from trialbook.errors import UnavailableError
 from trialbook.schema.replies import Unavailable
@@ -39,6 +39,7 @@ STATISTICS = {
     "pbo": Listed(diagnostics.overfitting, version=2),
     "effective_trials": Listed(diagnostics.effective_trials),
     "winners_curse": Listed(diagnostics.winners_curse),
+    "factor_model": Listed(skill.factor_model),
     "haircut": Listed(diagnostics.haircut),
     "minimum_track_record": Listed(diagnostics.minimum_track_record),
     "minimum_backtest_length": Listed(diagnostics.minimum_backtest_length),

@@ -56,7 +56,7 @@ class Group:
         return bool(self.panel.rows and self.panel.rows[0].series[0].start)
 
 
-def groups_of(family: Family, source: Source, by_date: bool = True) -> list[Group]:
+def groups_of(family: Family, source: Source, by_date: bool = False) -> list[Group]:
     """The family's series, apart by frequency, each group on the union of its calendars. See `Row` for `by_date`."""
     frequencies: list[Frequency] = []
     times: list[Times] = []

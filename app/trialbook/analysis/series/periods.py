@@ -77,6 +77,15 @@ def places(calendar: Times, times: Times) -> tuple[Any, Any]:
     return found_at[found], found
 
 
+def meet(times: Times, other_times: Times, other: Floats, by_date: bool) -> Floats:
+    """`other` over the periods stamped `times`, or `by_date`, only its values on those very stamps."""
+    if not by_date:
+        return over_periods(times, other_times, other)
+    found, (target, source) = np.full(len(times), np.nan), places(other_times, times)
+    found[target] = other[source]
+    return found
+
+
 def over_periods(times: Times, other_times: Times, other: Floats, periods_per_year: float = 365.25) -> Floats:
     """`other` compounded over each period of a series stamped `times`, or NaN where it does not cover one.
 

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from trialbook.analysis.series.periods import over_periods, places
+from trialbook.analysis.series.periods import meet
 from trialbook.record.series import Blob, Blobs, Floats, Series, Times, as_times, as_values
 
 
@@ -31,8 +31,4 @@ class Yardsticks:
 
     def _one(self, times: Times, source: Series) -> Floats:
         stamped, values = as_times(self.data[source.calendar]), as_values(self.data[source.values])
-        if source.start and not self.by_date:
-            return over_periods(times, stamped, values)
-        found, (target, rows) = np.full(len(times), np.nan), places(stamped, times)
-        found[target] = values[rows]
-        return found
+        return meet(times, stamped, values, self.by_date or not source.start)

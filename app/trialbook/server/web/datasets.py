@@ -53,7 +53,7 @@ def dataset_page(visit: Visitor, name: str, offset: Offset = 0) -> Response:
 def _events(history: History, name: str, at: int) -> Iterator[int]:
     for log in map(history.datasets.__getitem__, history.linked(name, at)):
         yield from (entry.position for entry in (log.opening, *log.revisions))
-        yield from (edge.position for edge in list(log.edges.values()))
+        yield from (edge.position for edge in log.edges)
     for search in history.family(name, at):
         yield from (entry.position for entry in (search.opening, *search.amendments, *search.selections))
     for holdout in history.sealed(name, at):

@@ -2,7 +2,7 @@
 
 from trialbook.errors import InvalidError
 from trialbook.record.entries import Body, Dataset, Entry, Link, Revision, RevisionFacts
-from trialbook.record.history import History, find, unknown
+from trialbook.record.history import IDENTICAL_SERIES, History, find, unknown
 from trialbook.schema.posts import DatasetPost, LinkPost, Naming, RevisionPost
 from trialbook.server.drafts import Plan
 
@@ -27,7 +27,8 @@ def name_dataset(history: History, name: str, naming: Naming) -> list[Body]:
 
 def link(history: History, name: str, to: str, reason: str, field: str) -> list[Body]:
     require_dataset(history, to, field)
-    linked = name == to or name in history.datasets[to].edges
+    # An identical series is a reason that a ruling may set aside, so it does not stand in for a person's word.
+    linked = name == to or set(history.reasons_linked(to, name)) - {IDENTICAL_SERIES}
     return [] if linked else [Link(dataset=name, to=to, reason=reason)]
 
 

@@ -21,6 +21,7 @@ from trialbook.schema.posts import (
     observe,
 )
 from trialbook.server.drafts import Plan
+from trialbook.server.writes import factors
 from trialbook.server.writes.datasets import name_dataset, revision_id
 
 
@@ -31,6 +32,9 @@ def _terms(history: History, dataset: str, post: TermsPost, plan: Plan) -> dict[
         if parent not in history.searches:
             raise InvalidError(unknown("search", parent, history.searches), "parents")
     terms = {name: getattr(post, name) for name in Protocol.model_fields}
+    terms["factors"] = factors.declared(post.factors, plan.blobs)
+    if post.factors and post.measure != "returns":
+        raise InvalidError("Factors explain returns, and this search measures an IC.", "factors")
     if post.benchmark and post.benchmark.values is not None:
         try:
             observations = observe(post.benchmark.values, calendar_of(post.benchmark.dates))
@@ -39,7 +43,7 @@ def _terms(history: History, dataset: str, post: TermsPost, plan: Plan) -> dict[
         if not observations:
             raise InvalidError("The benchmark has no values.", "benchmark.values")
         plan.blobs.update(observations.blobs())
-        terms["benchmark"] = Benchmark(series=observations.series)
+        terms["benchmark"] = Benchmark(series=observations.series, name=post.benchmark.name)
     elif post.benchmark:
         terms["benchmark"] = Benchmark(annual_rate=post.benchmark.annual_rate)
     return terms
@@ -74,7 +78,7 @@ def amend(name: str, post: AmendmentPost, history: History) -> Plan:
     log, plan = find("search", name, history.searches), Plan()
     current = log.protocol(history.size)
     try:
-        changes = TermsPost.model_validate({"periods_per_year": current.periods_per_year, **post.changes})
+        changes = TermsPost.model_validate(current.model_dump(include={"periods_per_year", "measure"}) | post.changes)
     except ValidationError as error:
         fault = explain(error.errors()[0])
         raise InvalidError(f"changes.{fault.field}: {fault}", f"changes.{fault.field}") from None
