@@ -143,6 +143,17 @@ def test_cells_are_bounded(load, monkeypatch, kind):
         load(SAVED[kind])
 
 
+def test_a_value_in_a_sheets_far_corner_is_refused_and_a_format_there_is_not(load):
+    book = openpyxl.Workbook()
+    for row in (["date", "a"], ["2024-01-02", 0.01]):
+        book.active.append(row)
+    book.active["XFD1048576"].number_format = "0.00"
+    assert load(written(book.save)).trials[0].values.tolist() == [0.01]
+    book.active["XFD1048576"] = "stray"
+    with pytest.raises(TooLargeError, match="stray value"):
+        load(written(book.save))
+
+
 def test_a_cell_after_blanks_keeps_its_column(load):
     skipping = '<Cell ss:Index="3"><Data ss:Type="Number">0.02</Data></Cell>'
     table = load(xml(cells("date", "a", "b"), cells("2024-01-02") + skipping, cells("2024-01-03", 0.03, 0.04)))

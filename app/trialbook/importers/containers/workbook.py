@@ -1,6 +1,9 @@
 """The cells of one sheet of a workbook."""
 
+import re
+import zipfile
 from collections.abc import Collection
+from functools import reduce
 from pathlib import Path
 from typing import Literal
 
@@ -8,15 +11,22 @@ import fastexcel
 import numpy as np
 import polars as pl
 
-from trialbook.errors import InvalidError
+from trialbook.errors import InvalidError, TooLargeError
 from trialbook.importers.containers.archives import check_parts
+from trialbook.importers.frame import MOST_CELLS
 from trialbook.importers.grids.grid import Grid, trimmed
 from trialbook.importers.names import listed
 from trialbook.importers.options import Options
 
+_STATED_END = re.compile(rb'<dimension ref="\w+:([A-Z]{1,3})(\d{1,9})"')
+_FILLED_CELL = re.compile(rb'<c r="([A-Z]{1,3})(\d{1,9})"[^>/]*>')
+# A sheet states its extent before its cells.
+_OPENING_BYTES = 4_096
+
 
 def read_workbook(path: Path, options: Options) -> Grid:
     check_parts(path)
+    _check_extents(path)
     try:
         # Given bytes, the reader goes by the contents and not by the name.
         book = fastexcel.read_excel(path.read_bytes())
@@ -26,6 +36,29 @@ def read_workbook(path: Path, options: Options) -> Grid:
             f"{path.name} cannot be read as a workbook. Save it again as xlsx, without a password."
         ) from error
     return choose_sheet(grids, book.sheet_names, options)
+
+
+def _check_extents(path: Path) -> None:
+    """The reader sets aside memory for every cell up to the last, and ends the process if there is not enough."""
+    if not zipfile.is_zipfile(path):
+        return
+    with zipfile.ZipFile(path) as archive:
+        for name in (name for name in archive.namelist() if name.startswith("xl/worksheets/")):
+            with archive.open(name) as sheet:
+                stated = _STATED_END.findall(sheet.read(_OPENING_BYTES))
+            # What a sheet states includes cells that are only formatted.
+            if _cells(stated) > MOST_CELLS and _cells(_FILLED_CELL.findall(archive.read(name))) > MOST_CELLS:
+                raise TooLargeError(
+                    f"A sheet of {path.name} spreads over more than {MOST_CELLS:,} cells. "
+                    "Look for a stray value far from the table, or export the table as CSV."
+                )
+
+
+def _cells(places: list[tuple[bytes, bytes]]) -> int:
+    """In the rectangle from A1 that holds these columns and rows."""
+    last = max((letters for letters, _ in places), key=lambda letters: (len(letters), letters), default=b"")
+    width = reduce(lambda number, letter: 26 * number + letter - ord("A") + 1, last, 0)
+    return width * max((int(row) for _, row in places), default=0)
 
 
 def choose_sheet(grids: dict[str, Grid], sheets: Collection[str], options: Options) -> Grid:
