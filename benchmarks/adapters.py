@@ -51,7 +51,7 @@ def jitter(size: Any) -> np.ndarray:
 
 
 def backtests() -> Searches:
-    bars = sp500.load()[-2_520:]
+    bars = sp500.load()[-4_000:]
     backtest = Backtest(bars.mul(jitter(len(bars)), axis=0), Cross, cash=1e6, finalize_trades=True)
     grid = {"fast": range(5, 5 + TRIALS // 4), "slow": [50, 100, 150, 200]}
     return partial(backtest.optimize, **grid), lambda search: optimize(backtest, search, **grid)
@@ -105,7 +105,7 @@ def compare(ledger: Bench, name: str, make: Callable[[], Searches], runs: int) -
 
 def main(runs: int = 7) -> None:
     warnings.simplefilter("ignore")
-    print(f"{machine()}. Medians of {runs} searches of {TRIALS} trials on ten years of daily prices.")
+    print(f"{machine()}. Medians of {runs} searches of {TRIALS} trials on real daily prices.")
     heading("Adapter", "A trial's processor time", "Added wall time", "Added processor time")
     with bench() as ledger:
         for name, make in (("backtesting.py", backtests), ("skfolio", portfolios), ("scikit-learn", regressions)):

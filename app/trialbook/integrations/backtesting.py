@@ -50,7 +50,7 @@ def optimize(backtest: Any, search: Search, /, **arguments: Any) -> Any:
         try:
             outcome = recording.optimize(**arguments)
         finally:
-            _post(search, sorted(Path(folder).glob("*.run")), times, span, len(backtest._data))
+            _post(search, sorted(Path(folder).glob("*.started")), times, span, len(backtest._data))
     delattr(recording, _FOLDER)
     vars(backtest).update(vars(recording))  # `plot` draws the last run.
     return outcome
@@ -121,6 +121,13 @@ class _Run:
         part.write_bytes(pickle.dumps(self))
         part.replace(path)
 
+    @staticmethod
+    def latest(started: Path) -> "_Run":
+        """The files are this search's own, in a folder that only its user can write to."""
+        ended = started.with_suffix(".ended")
+        saved: _Run = pickle.loads((ended if ended.exists() else started).read_bytes())
+        return saved
+
     def result(self, calendar: Calendar | None, span: Span | None) -> Result:
         facts: dict[str, Any] = {"key": default_key(self.params), "params": self.params, "span": span}
         if self.returns is None:
@@ -135,14 +142,14 @@ class _Run:
 def _recording_class(base: type) -> type:
     class Recording(base):  # type: ignore[misc]
         def run(self, **params: Any) -> Any:
-            path, named = getattr(self, _FOLDER) / f"{time.time_ns()}-{uuid.uuid4().hex}.run", jsonable(params)
+            path, named = getattr(self, _FOLDER) / f"{time.time_ns()}-{uuid.uuid4().hex}.started", jsonable(params)
             _Run(named).save(path)
             try:
                 stats = super().run(**params)
             except BaseException as error:
-                _Run(named, error=failures.describe(error)).save(path)
+                _Run(named, error=failures.describe(error)).save(path.with_suffix(".ended"))
                 raise
-            _Run(named, _returns(stats)).save(path)
+            _Run(named, _returns(stats)).save(path.with_suffix(".ended"))
             return stats
 
         def __reduce__(self) -> tuple[Any, ...]:
@@ -157,9 +164,7 @@ def _blank_recording(base: type) -> Any:
 
 
 def _post(search: Search, paths: list[Path], times: Times | None, span: Span | None, bars: int) -> None:
-    """The files are this search's own, in a folder that only its user can write to."""
     calendar = None if times is None else Calendar.of(times[1:])
     size = max(1, _BATCH_RETURNS // bars)
     for first in range(0, len(paths), size):
-        runs: list[_Run] = [pickle.loads(path.read_bytes()) for path in paths[first : first + size]]
-        search.post([saved.result(calendar, span) for saved in runs])
+        search.post([_Run.latest(path).result(calendar, span) for path in paths[first : first + size]])
