@@ -23,7 +23,7 @@ def benchmark_json(benchmark: Any) -> Any:
 
 
 def factors_json(factors: Any) -> Any:
-    """From a frame, one series, an array, a mapping from names to series, or a file of fractions."""
+    """From a frame, one series, an array, a mapping from names to series, or a file."""
     if factors is None or (isinstance(factors, Mapping) and "columns" in factors):
         return factors
     if isinstance(factors, Mapping):
@@ -42,10 +42,10 @@ def factors_json(factors: Any) -> Any:
 
 
 def _read(path: str | os.PathLike[str]) -> Any:
-    from trialbook.importers import read_columns
+    from trialbook.importers import read_factors
 
     try:
-        return read_columns(path)
+        return read_factors(path)
     except InvalidError as error:
-        hint = "In Python, give such options as factors=trialbook.importers.read_columns(path, Options(percent=True))."
+        hint = "In Python, pass the frame from trialbook.importers.read_factors(path, percent=True) or read_columns."
         raise InvalidError(f"Factors: {error} {hint}", "factors") from None

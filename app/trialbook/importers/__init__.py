@@ -24,6 +24,7 @@ __all__ = [
     "Trial",
     "read",
     "read_columns",
+    "read_factors",
     "read_series",
 ]
 
@@ -40,6 +41,13 @@ def read_columns(path: str | PathLike[str], options: Options | None = None) -> "
     from trialbook.importers.columns import as_frame
 
     return as_frame(read(path, options))
+
+
+def read_factors(path: str | PathLike[str], percent: bool = False) -> "pd.DataFrame":
+    """A file of factors as fractions. Those of Kenneth French's data library are known to be in percent."""
+    from trialbook.importers.columns import factor_options
+
+    return read_columns(path, factor_options(Path(path), percent))
 
 
 def read_series(path: str | PathLike[str], options: Options | None = None) -> "pd.Series[float]":
