@@ -39,7 +39,8 @@ class Report(reports.Report):
                     )
             if winner.p_value is not None:
                 yield "p, as if tried alone", number(winner.p_value)
-                yield "p, adjusted", f"{number(winner.adjusted_p)} ({self.test}, alpha {self.alpha:g})"
+                caveat = "" if self.family.closed else "; too kind, as the family is open"
+                yield "p, adjusted", f"{number(winner.adjusted_p)} ({self.test}, alpha {self.alpha:g}){caveat}"
         yield from ((line.label, line.value) for line in headlines(self.statistics) if line.available)
 
     def _title(self) -> str:

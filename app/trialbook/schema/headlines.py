@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 from trialbook.schema.replies import Unavailable
-from trialbook.schema.statistics import Statistics
+from trialbook.schema.statistics import Statistics, WinnersCurse
 
 _LINES = {
     "probabilistic_sharpe": ("Probabilistic Sharpe", "{probability}"),
@@ -22,7 +22,7 @@ _LINES = {
     "benjamini_yekutieli": ("Benjamini-Yekutieli (FDR)", "p = {adjusted_p}; {rejected} pass"),
     "pbo": ("Probability of overfitting", "{probability} over {splits} splits of {blocks} blocks"),
     "effective_trials": ("Effective trials", "{trials} (participation ratio {participation_ratio}, a heuristic)"),
-    "winners_curse": ("Net of selection", "{estimate}, with a confidence bound of {lower_bound}"),
+    "winners_curse": ("Net of selection", "{estimate}"),
     "factor_model": ("Alpha and beta", "alpha {annual_alpha} a year, appraisal ratio {appraisal_ratio}; beta {betas}"),
     "haircut": ("Haircut Sharpe", "{annual_sharpe}"),
     "minimum_track_record": ("Minimum track record", "{years} years"),
@@ -63,6 +63,13 @@ def _figure(value: float | dict[str, float] | None) -> str:
     return number(value)
 
 
+def _net_of_selection(net: WinnersCurse) -> str:
+    interval = "" if net.low is None else f" (90%: {number(net.low)} to {number(net.high)})"
+    later = f", with {net.later_observations:,} later observations" if net.later_observations else ""
+    bound = "" if net.lower_bound is None else f"; {100 * net.confidence:g}% bound {number(net.lower_bound)}"
+    return f"{interval}{later}, if markets do not change{bound}"
+
+
 def headlines(statistics: Statistics) -> Iterator[Headline]:
     for name, (label, form) in _LINES.items():
         statistic = getattr(statistics, name)
@@ -70,4 +77,5 @@ def headlines(statistics: Statistics) -> Iterator[Headline]:
             yield Headline(name, label, False, statistic.reason)
         else:
             figures = {field: _figure(getattr(statistic, field)) for field in re.findall(r"{(\w+)}", form)}
-            yield Headline(name, label, True, form.format(**figures))
+            more = _net_of_selection(statistic) if isinstance(statistic, WinnersCurse) else ""
+            yield Headline(name, label, True, form.format(**figures) + more)

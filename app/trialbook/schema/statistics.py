@@ -115,12 +115,24 @@ class EffectiveTrials(Statistic):
     participation_ratio: float = Field(description="A heuristic, never used in a decision.")
 
 
-class WinnersCurse(Statistic):
-    method: str = "simultaneous confidence bound, and the effect expected to win with this result"
-    unit: Literal["annual_sharpe", "ic"]
-    confidence: float
-    lower_bound: float
+class Interval(Reply):
     estimate: float
+    low: float
+    high: float
+
+
+class WinnersCurse(Statistic):
+    """What to budget for the winner. Version 1 has no interval."""
+
+    method: str = "empirical Bayes on the family; it corrects for selection, not for markets that change"
+    unit: Literal["annual_sharpe", "ic"]
+    estimate: float = Field(description="Net of selection, and updated by the winner's holdouts and forward returns.")
+    low: float | None = Field(default=None, description="The lower end of its 90% interval.")
+    high: float | None = None
+    in_sample: Interval | None = Field(default=None, description="The same, before that update.")
+    later_observations: int = Field(default=0, description="The out-of-sample observations in the update.")
+    confidence: float = Field(description="Of lower_bound.")
+    lower_bound: float | None = Field(description="Holds for all trials at once. An open family has none.")
 
 
 class Haircut(Statistic):

@@ -77,21 +77,6 @@ def effective_trials(workings: Workings) -> results.EffectiveTrials:
     return results.EffectiveTrials(trials=trials, participation_ratio=ratio)
 
 
-def winners_curse(workings: Workings) -> results.WinnersCurse:
-    inference = workings.inference
-    inference.of_winner("sharpe")
-    if (curse := need(inference.joint).curse) is None:
-        raise UnavailableError("The winner is not in the resample, or the resample gives no cutoff.")
-    ic, sign = inference.protocol.measure == "ic", Excess.of(inference.protocol).sign
-    scale = sign * inference.protocol.periods_per_year**0.5
-    return results.WinnersCurse(
-        unit="ic" if ic else "annual_sharpe",
-        confidence=1 - inference.protocol.alpha,
-        lower_bound=sign * curse.mean_lower if ic else scale * curse.sharpe_lower,
-        estimate=sign * curse.mean_estimate if ic else scale * curse.sharpe_estimate,
-    )
-
-
 def haircut(workings: Workings) -> results.Haircut:
     inference = workings.inference
     sharpe, count = inference.of_winner("sharpe"), int(inference.of_winner("observations"))

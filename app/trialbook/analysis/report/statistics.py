@@ -6,7 +6,7 @@ from functools import partial
 
 from trialbook.analysis.availability import or_unavailable
 from trialbook.analysis.method.inference import ADJUSTMENTS
-from trialbook.analysis.report import calibration, diagnostics, skill, tests
+from trialbook.analysis.report import calibration, diagnostics, skill, tests, worth
 from trialbook.analysis.report.diagnostics import Workings
 from trialbook.errors import UnavailableError
 from trialbook.schema.replies import Unavailable
@@ -38,7 +38,7 @@ STATISTICS = {
     "geometry": Listed(tests.geometry),
     "pbo": Listed(diagnostics.overfitting, version=2),
     "effective_trials": Listed(diagnostics.effective_trials),
-    "winners_curse": Listed(diagnostics.winners_curse),
+    "winners_curse": Listed(worth.winners_curse, version=2),
     "factor_model": Listed(skill.factor_model),
     "haircut": Listed(diagnostics.haircut),
     "minimum_track_record": Listed(diagnostics.minimum_track_record),
