@@ -107,6 +107,7 @@ REFUSED = {
     "a JSON document": FRAME.to_json(date_format="iso"),
     "Record 1 is not a JSON object": "[[1, 2]]",
     "Line 2 is not valid JSON.*cut short": '{"score": 1}\n{"sco',
+    "Line 1 is not valid JSON": '```json\n{"score": 1}\n```',
     "binary file.*utf-16-le": "date,a\n".encode("utf-16-le"),
     "holds a, b": zipped(a=CSV, b=CSV),
     "another archive": gzip.compress(gzip.compress(CSV)),

@@ -127,6 +127,10 @@ def test_an_invisible_mark_does_not_split_a_trial(load, name):
         load(f"date,name,ret\n2024-01-02,{name},0.01\n2024-01-03,mom,0.02\n", trial_column=("name",))
 
 
+def test_an_accent_typed_in_two_ways_is_one_name(load):
+    assert keys(load("date,name,ret\n2024-01-02,e\u0301t\xe9,0.01\n2024-01-03,\xe9t\xe9,0.02\n")) == ["\xe9t\xe9"]
+
+
 def test_results_are_not_parameters(sample, load):
     assert keys(sample("metrics_as_params.csv")) == ["entry=1,exit=0.5", "entry=1,exit=1", "entry=2,exit=0.5"]
     header = "take_profit,max_trades,return_window,loss,Sharpe Ratio,Return [%],Equity Final [$],# Trades,Win Rate [%]"

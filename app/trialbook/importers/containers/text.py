@@ -59,7 +59,8 @@ def syntax_of(path: Path, options: Options) -> Syntax:
         raise InvalidError(f"{path.name} is a web page. {EXPORT} In MetaTrader 5, export an optimisation to XML.")
     if re.match(r"<\?xml|<\w+ xmlns", opening):
         return "xml"
-    return "json" if re.match(r'\{\s*["}]|\[\s*[\[{\]]', opening) else "separated"
+    # JSON below a comment or a Markdown fence is still JSON, and is refused as that.
+    return "json" if re.match(r'((#|//|```).*\n\s*)*(\{\s*["}]|\[\s*[\[{\]])', opening) else "separated"
 
 
 def read_separated(lines: Iterator[str], options: Options) -> Grid:

@@ -29,6 +29,9 @@ def read_long(frame: Frame, options: Options) -> Table:
     identity = frame.take_all(options.trial_column, "trial_column")
     value = _value_column(frame, options, dates_repeat=len(calendar) < len(days))
     identity = identity or _identity(frame, days)
+    for column in identity:
+        # An accent typed in two ways looks the same, so nobody could find the row to correct.
+        column.cells = column.cells.str.normalize("NFC") if column.cells.dtype == pl.String else column.cells
     rows = _pivot(frame, _groups(identity, len(days)), days, len(calendar))
     numbers = read_numbers(frame, [value, benchmark] if benchmark else [value], options)
     last = rows.max(axis=1).tolist()
