@@ -67,7 +67,7 @@ def portfolios() -> Searches:
 
 def regressions() -> Searches:
     changes = sp500.load()["Close"].pct_change()
-    X = pd.DataFrame({f"lag {days}": changes.shift(days) for days in range(1, 151)})[-2_520:]
+    X = pd.DataFrame({f"lag {days}": changes.shift(days) for days in range(1, 176)})[-2_520:]
     y = changes[X.index] * jitter(len(X))
     searcher = GridSearchCV(Ridge(), {"alpha": np.logspace(-3, 1, TRIALS)}, cv=TimeSeriesSplit(5))
 
