@@ -50,7 +50,7 @@ def test_a_name_outside_the_locales_encoding_is_escaped(searched):
         ("keys verifier", "trialbook/"),
         ("projects list", "default"),
         ("verify", "Verified: 8 entries"),
-        ("sync", "empty"),
+        ("sync", "None is left"),
     ],
 )
 def test_each_reading_command_prints_text_or_json(searched, cli, command, shown):
