@@ -6,7 +6,7 @@ from typing import Any
 
 from pydantic import ValidationError
 
-from trialbook.analysis.holdouts.looks import Look
+from trialbook.analysis.holdouts.looks import Look, Results
 from trialbook.analysis.method import versions
 from trialbook.analysis.method.inference import ADJUSTMENTS
 from trialbook.analysis.method.recorded import recorded as recorded_decision
@@ -24,7 +24,7 @@ from trialbook.record.history import History
 from trialbook.schema.reports import StageReport
 
 # These lists grow and change with each release. What they mean for the verdict is in the decision.
-_VIEWS = ("findings", "holdouts")
+_VIEWS = ("findings", "holdouts", "claims")
 _SHAPE = ("skewness", "kurtosis")
 _ADJUSTED = "|".join(["romano_wolf", *ADJUSTMENTS])
 _REQUIRED_OF_SELECTION = (
@@ -80,7 +80,7 @@ def _in_scope(history: History, search: str | None) -> list[Entry[Any]]:
 def _replay_look(history: History, entry: Entry[Outcome], source: Source) -> Replayed:
     outcome, look = entry.body, Look.of(history, entry.body.exposure)
     method = versions.recorded_by(outcome.test.get("method_version"), entry.position)
-    test = method.test_look(look, outcome.series, outcome.benchmark, source.blobs).model_dump(mode="json")
+    test = method.test_look(look, Results.of(outcome, entry.position - 1), source.blobs).model_dump(mode="json")
     return Replayed(
         entry.position, "holdout test", look.search.name, list(compare(outcome.test, test, _REQUIRED_OF_LOOK))
     )

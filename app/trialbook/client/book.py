@@ -4,14 +4,14 @@ import os
 import tempfile
 from collections.abc import Mapping, Sequence
 from pathlib import Path
-from typing import Any, Self
+from typing import Any, Self, TypeVar, overload
 
 import httpx
 from pydantic import TypeAdapter
 
-from trialbook.client import backlog, frames, provenance
+from trialbook.client import backlog, frames, provenance, reserves
 from trialbook.client.connection import Connection, OnProgress, path
-from trialbook.client.holdouts import Look
+from trialbook.client.holdouts import Look, SharedLook, open_look
 from trialbook.client.params import jsonable
 from trialbook.client.progress import shown
 from trialbook.client.protocols import terms
@@ -20,10 +20,13 @@ from trialbook.client.search import Search
 from trialbook.client.trials import as_span
 from trialbook.record import stamps
 from trialbook.record.checkpoints import Checkpoint
-from trialbook.schema.holdouts import Exposure, HoldoutStatus
+from trialbook.schema.claims import Claim, Gate, Requirement, Side
+from trialbook.schema.holdouts import Exposure, HoldoutStatus, SealedHoldout
 from trialbook.schema.listings import DatasetInfo, RevisionInfo, SearchInfo
 from trialbook.schema.log import LogEntry
 from trialbook.schema.replies import Page
+
+T = TypeVar("T")
 
 
 def connect(
@@ -55,13 +58,15 @@ class Book:
     def __exit__(self, *error: object) -> None:
         self.connection.close()
 
-    def search(self, name: str, *, data: Any = None, **protocol: Any) -> Search:
+    def search(self, name: str, *, data: Any = None, reserve: Any = None, **protocol: Any) -> Search:
         """Open a search, which takes `dataset`, `periods_per_year` and the protocol's other fields.
 
         Opening it again with the same protocol, or with its name alone, returns it. `data` is the frame or
-        file that the trials will use: its hash becomes their revision.
+        file that the trials will use: its hash becomes their revision. `reserve=0.3` seals the last 30% of its dates
+        as the holdout DATASET-reserve, unless the dataset has that already.
         """
         search, posted = Search(self.connection, name), terms(protocol)
+        reserved = None if reserve is None else reserves.reserved_span(reserve, data)
         dataset = protocol.get("dataset") if protocol else search.reopen()
         if data is not None and dataset:
             lineage: dict[str, Any] = {
@@ -72,7 +77,12 @@ class Book:
             search.revision = revision["content_sha256"]
         if protocol:
             search.space, search.direction = posted.get("space"), posted.get("direction", search.direction)
-            search.learn(search.deliver("/searches", {"name": name, **posted}))
+            search.learn(search.deliver("/searches", {"name": name, **posted, **reserves.as_field(reserved)}))
+        elif reserved and dataset:
+            self.reserve(dataset, reserved)
+            search.reopen()
+        if reserved and dataset:
+            reserves.warn_if_other(reserved, dataset, search.guard.holdouts or [])
         return search
 
     def revision(self, dataset: str, data: Any, **facts: Any) -> RevisionInfo:
@@ -84,36 +94,77 @@ class Book:
     def link(self, dataset: str, to: str, reason: str = "the same data") -> None:
         self.connection.post(path("datasets", dataset, "links"), {"to": to, "reason": reason})
 
-    def seal(self, name: str, *, dataset: str, start: Any, end: Any, **terms: Any) -> HoldoutStatus:
+    def reserve(self, dataset: str, reserve: Any, data: Any = None, **naming: Any) -> SealedHoldout:
+        """Seal DATASET-reserve before the dataset has a result: (start, end), or the last share of its dates.
+
+        Those are the dates of `data`, or else of its newest revision.
+        """
+        of_revision = data is None and isinstance(reserve, float)
+        body = {"reserve": reserve} if of_revision else reserves.as_field(reserves.reserved_span(reserve, data))
+        self.sync()  # A result that still waits came first.
+        return SealedHoldout.model_validate_json(
+            self.connection.post(path("datasets", dataset, "reserve"), {**body, **naming})
+        )
+
+    def seal(self, name: str, *, dataset: str, start: Any, end: Any, **terms: Any) -> SealedHoldout:
         """Seal dates, with `embargo_days`, `alpha`, `min_coverage`, `viewers` or `interim_looks`."""
         body = {"name": name, "dataset": dataset, **jsonable(as_span((start, end))), **jsonable(terms)}
-        return HoldoutStatus.model_validate_json(self.connection.post("/holdouts", body))
+        return SealedHoldout.model_validate_json(self.connection.post("/holdouts", body))
 
     def deposit(self, holdout: str, data: bytes | str | os.PathLike[str]) -> None:
         content = data if isinstance(data, bytes) else Path(data).read_bytes()
         self.connection.request("PUT", path("holdouts", holdout, "data"), content=content)
 
-    def look(self, holdout: str, selection: Selection | int, look: int = 1) -> Look:
-        """Spend a look on a selection. Asking again for the same one spends nothing."""
+    @overload
+    def look(self, holdout: str, selection: Selection | int, look: int = 1) -> Look: ...
+    @overload
+    def look(self, holdout: str, selection: Sequence[Selection | int], look: int = 1) -> SharedLook: ...
+    def look(self, holdout: str, selection: Any, look: int = 1) -> Look | SharedLook:
+        """Spend a look on a selection, or on a list of them. Asking again for the same ones spends nothing."""
         self.sync()  # A leak that still waits must come before the look.
-        return Look(self.connection, self._expose(holdout, selection=getattr(selection, "id", selection), look=look))
+        shared = isinstance(selection, list | tuple)
+        ids = [getattr(one, "id", one) for one in (selection if shared else [selection])]
+        looks = open_look(self.connection, holdout, ids, look)
+        return SharedLook(looks) if shared else looks[0]
+
+    def exposure(self, id: int) -> Look:
+        """A look that is already on the record."""
+        return Look(self.connection, Exposure.model_validate_json(self.connection.get(path("exposures", id))))
 
     def declare_exposure(self, holdout: str, reason: str) -> Exposure:
-        return self._expose(holdout, reason=reason)
+        reply = self.connection.post(path("holdouts", holdout, "exposures"), {"reason": reason})
+        return Exposure.model_validate_json(reply)
 
-    def _expose(self, holdout: str, **body: Any) -> Exposure:
-        return Exposure.model_validate_json(self.connection.post(path("holdouts", holdout, "exposures"), body))
+    def claims(self, search: str | None = None) -> list[Claim]:
+        """The project's looks and forward tests, one for each pick, in the order that they were opened."""
+        self.sync()
+        return self._every(Page[Claim], "/claims", search=search)
+
+    def gate(
+        self,
+        selection: Selection | int,
+        require: Requirement = "confirmed",
+        max_alpha: float = 0.05,
+        side: Side | None = None,
+    ) -> Gate:
+        """Whether a selection may be deployed, and why. The result is true if it passes."""
+        self.sync()
+        route = path("selections", selection if isinstance(selection, int) else selection.id, "gate")
+        return Gate.model_validate_json(self.connection.get(route, require=require, max_alpha=max_alpha, side=side))
 
     def selection(self, id: int) -> Selection:
         self.sync()
         return Selection.model_validate_json(self.connection.get(path("selections", id)))
 
     def searches(self) -> list[SearchInfo]:
-        found: list[SearchInfo] = []
+        return self._every(Page[SearchInfo], "/searches")
+
+    def _every(self, kind: type[Page[T]], route: str, **query: Any) -> list[T]:
+        found: list[T] = []
         position = None
         while True:
-            page = Page[SearchInfo].model_validate_json(
-                self.connection.get("/searches", offset=len(found), limit=10_000, position=position)
+            page = kind.model_validate_json(
+                self.connection.get(route, offset=len(found), limit=10_000, position=position, **query)
             )
             found, position = found + page.items, page.position
             if len(found) >= page.total:

@@ -19,6 +19,7 @@ from trialbook.client.progress import shown
 from trialbook.client.protocols import terms
 from trialbook.client.reports import Report, Selection, Trials
 from trialbook.errors import InvalidError, UnreachableError
+from trialbook.schema.claims import Plan
 from trialbook.schema.listings import RecordedTrials, SearchDetail, TrialSeries
 from trialbook.schema.posts import Result
 from trialbook.schema.replies import Page, Progress
@@ -190,6 +191,12 @@ class Search:
         backlog.settle(self._connection)
         extras = [include] if isinstance(include, str) else list(include)
         return Report.model_validate_json(self._read("/report", progress, position=position, include=extras or None))
+
+    def plan(
+        self, annual_sharpe: float | None = None, years: float | None = None, progress: OnProgress | None = None
+    ) -> Plan:
+        """What the next unspent holdout can show, or one of `years`. By default, of the Sharpe net of selection."""
+        return Plan.model_validate_json(self._read("/plan", progress, annual_sharpe=annual_sharpe, years=years))
 
     def trials(self, limit: int | None = None, progress: OnProgress | None = None, **query: Any) -> Trials:
         """The attempts with their statistics. `query` takes `sort`, `order`, `status`, `contains` and `position`."""

@@ -221,22 +221,33 @@ class Deposit(Model):
 
 
 class Exposure(Model):
-    """A look for a selection, or with a `reason` instead, one declared after the fact."""
+    """A look for a selection, or with a `reason` instead, one declared after the fact.
+
+    `together` is all the selections that share the look. `twins` are trials that had run its picks on these dates of
+    other data.
+    """
 
     kind: Literal["exposure"] = "exposure"
     holdout: Name
     selection: Position | None = None
     look: Position = 1
     reason: Text | None = None
+    together: list[Position] = Field(default=[])
+    twins: list[Position] = Field(default=[])
 
 
 class Outcome(Model):
-    """The results of one look, one series for each selected trial in order, and their test."""
+    """The results of one look, one series for each selected trial in order, and their test.
+
+    `ended` says why they stop before the range does. `twins` are those that these results gave away.
+    """
 
     kind: Literal["outcome"] = "outcome"
     exposure: Position
     series: list[Series]
     benchmark: Series | None = None
+    ended: Text | None = None
+    twins: list[Position] = Field(default=[])
     test: dict[str, Any]
 
 
@@ -258,8 +269,8 @@ FORMATS = {
     "selection": 2,
     "holdout": 1,
     "deposit": 1,
-    "exposure": 1,
-    "outcome": 1,
+    "exposure": 2,
+    "outcome": 2,
     "void": 2,
     "ruling": 2,
 }

@@ -31,6 +31,8 @@ class Claim(Reply):
     observations: int = 0
     annual_sharpe: float | None = None
     ic: float | None = None
+    lost: bool = Field(default=False, description="Its mean was on the wrong side of zero.")
+    more_years: float | None = Field(default=None, description="If inconclusive: how much new data is likely needed.")
     holdout: str | None = None
     look: int = Field(default=1, description="Which of the holdout's planned looks it has reached.")
     looks: int = 1
@@ -38,9 +40,17 @@ class Claim(Reply):
     void: bool = Field(default=False, description="Its dates turned out to have been seen. It still counts.")
     counts: bool = Field(default=True, description="False for a forward test of a pick that was already confirmed.")
 
+    @property
+    def has_passed(self) -> bool:
+        return self.result == "confirmed" and not self.void
+
+    @property
+    def has_failed(self) -> bool:
+        return self.result in ("not_confirmed", "decayed")
+
 
 class Plan(Reply):
-    """What a holdout can show. Figures are for an IC where the search measures one, as its annual Sharpe ratio."""
+    """What a holdout can show. Of a series of ICs, too, the Sharpe ratio is its annual mean over its spread."""
 
     search: str | None
     holdout: str | None = Field(description="The next unspent holdout.")
@@ -53,6 +63,9 @@ class Plan(Reply):
     years: float | None = Field(description="The length of a holdout with 80% power.")
     summary: str
 
+    def __str__(self) -> str:
+        return self.summary
+
 
 class Gate(Reply):
     selection: int
@@ -61,4 +74,7 @@ class Gate(Reply):
     objections: list[str] = Field(description="The message of each reason against.")
     reasons: list[Finding] = Field(description="Why it does not pass, with what to do.")
     evidence: list[str] = Field(description="What the verdict rests on.")
-    claims: list[Claim] = Field(description="Those of the winner, under any name that it has had.")
+    claims: list[Claim] = Field(description="Those of the winner, under other names too, and those of its other picks.")
+
+    def __bool__(self) -> bool:
+        return self.passed

@@ -1,11 +1,14 @@
 """Holdouts, their exposures, and the results of looks."""
 
-from typing import Literal
+from typing import Literal, TypeAlias
 
 from pydantic import Field
 
 from trialbook.record.decisions import Verdict
+from trialbook.schema.claims import Claim, LookResult, Plan
 from trialbook.schema.replies import Finding, Reply
+
+LookVerdict: TypeAlias = Literal[Verdict, "inconclusive"]
 
 
 class TestedTrial(Reply):
@@ -18,14 +21,40 @@ class TestedTrial(Reply):
     adjusted_p: float | None
     passed: bool
     unavailable: str | None
+    result: LookResult | None = Field(default=None, description="Method 1 recorded only `passed`.")
+    doubts: list[Finding] = Field(default=[], description="Why a holdout that passes by itself does not.")
+    lost: bool = Field(default=False, description="Its mean was on the wrong side of zero.")
+    more_years: float | None = Field(default=None, description="If inconclusive: how much new data is likely needed.")
+
+    @property
+    def verdict(self) -> LookResult:
+        return self.result or ("confirmed" if self.passed else "not_confirmed")
+
+
+class AlsoConfirmed(Reply):
+    """A pick of another selection in the same look, which passes now that this result stands beside it."""
+
+    selection: int
+    key: str
+    attempt: int
+    adjusted_p: float
 
 
 class LookTest(Reply):
-    """The selected trials on the sealed dates, with Holm across them. The first is the winner."""
+    """The selected trials on the sealed dates, adjusted for the project's claims. The first is the winner."""
 
     method_version: int
     alpha: float
     trials: list[TestedTrial]
+    also_confirmed: list[AlsoConfirmed] = Field(default=[])
+
+
+class Twin(Reply):
+    """A trial with a pick's parameters and nearly its series, which ran on the sealed dates of other data."""
+
+    id: int
+    search: str
+    key: str
 
 
 class Exposure(Reply):
@@ -38,11 +67,18 @@ class Exposure(Reply):
     search: str | None = None
     key: str | None = None
     selection: int | None = None
+    together: list[int] = Field(default=[], description="The selections that share the look.")
     look: int | None = None
     start: str | None = None
     end: str | None = None
     reason: str | None = None
+    twins: list[Twin] = Field(default=[])
     test: LookTest | None = None
+
+
+class OpenedLook(Exposure):
+    plan: Plan | None = Field(default=None, description="What it can show. Null if it confirms nothing.")
+    shared: list[int] = Field(default=[], description="The exposure of each selection that was asked for.")
 
 
 class HoldoutStatus(Reply):
@@ -58,12 +94,18 @@ class HoldoutStatus(Reply):
     interim_looks: list[str]
     deposited: bool
     exposed: bool
-    exposures: list[Exposure] = Field(description="Every look, and the first 200 leaks.")
+    exposures: list[Exposure] = Field(description="Every look, and some leaks of each search: 200 in a reply.")
+
+
+class SealedHoldout(HoldoutStatus):
+    plan: Plan | None = Field(default=None, description="What it can show. Null if it is exposed.")
 
 
 class Confirmation(Reply):
     exposure: int
-    verdict: Verdict
+    verdict: LookVerdict = Field(description="The winner's standing verdict, or that this look is inconclusive.")
+    summary: str
     confirmatory: bool
     test: LookTest
+    claims: list[Claim] = Field(description="One for each pick, as it stands now.")
     findings: list[Finding]

@@ -13,6 +13,7 @@ from trialbook.record.entries import Manual, RevisionFacts, Seal, Status, Summar
 from trialbook.record.fields import Key, Model, Name, Params, Position, Sha256, Span, Stamp, Text
 from trialbook.record.protocol import Rate, Terms
 from trialbook.record.series import Calendar, Floats, Observations
+from trialbook.schema.reserves import Reserve
 
 Dates = Annotated[list[str], Field(max_length=limits.OBSERVATIONS, fail_fast=True)]
 Values = Annotated[
@@ -70,6 +71,7 @@ class Naming(Model):
 class SearchPost(TermsPost, Naming):
     name: Name
     dataset: Name
+    reserve: Reserve | None = None
 
 
 class AmendmentPost(Model):
@@ -83,6 +85,10 @@ class RevisionPost(RevisionFacts, Naming):
 
 class SealPost(Seal, Naming):
     pass
+
+
+class ReservePost(Naming):
+    reserve: Reserve
 
 
 class DatasetPost(Model):
@@ -194,17 +200,24 @@ class SelectionPost(Model):
 
 
 class ExposurePost(Model):
-    """A look for a selection, or with a `reason` instead, an exposure declared after the fact."""
+    """A look for one selection or several, or with a `reason` instead, an exposure declared after the fact."""
 
     selection: Position | None = None
+    selections: list[Position] | None = Field(default=None, min_length=1, max_length=limits.SELECTIONS_PER_LOOK)
     look: Position = Field(default=1, description="Which of the planned looks.")
     reason: Text | None = None
 
     @model_validator(mode="after")
     def _one_kind(self) -> Self:
-        if (self.selection is None) == (self.reason is None):
-            raise ValueError("give selection for a look, or reason to declare an exposure")
+        if [self.selection, self.selections, self.reason].count(None) != 2:
+            raise ValueError("give selection or selections for a look, or reason to declare an exposure")
+        if len(set(self.chosen)) < len(self.chosen):
+            raise ValueError("a selection is there twice")
         return self
+
+    @property
+    def chosen(self) -> list[int]:
+        return [self.selection] if self.selection else self.selections or []
 
 
 class ResultPost(Model):
@@ -217,3 +230,4 @@ class OutcomePost(Model):
     dates: Dates
     trials: list[ResultPost] = Field(min_length=1, max_length=10_000, fail_fast=True)
     benchmark: Values | None = Field(default=None, description="If the search's series lacks these dates.")
+    ended: Text | None = Field(default=None, description="Why the series stop before the range does.")

@@ -7,6 +7,7 @@ from pydantic import Field
 from trialbook.record.decisions import Decision, Verdict
 from trialbook.record.entries import Manual, Pick, Status
 from trialbook.record.rules import Rule
+from trialbook.schema.claims import Claim
 from trialbook.schema.holdouts import HoldoutStatus
 from trialbook.schema.replies import Finding, Reply
 from trialbook.schema.statistics import Statistics
@@ -127,6 +128,7 @@ class Report(Reply):
     family: FamilyReport
     context: Context
     holdouts: list[HoldoutStatus]
+    claims: list[Claim] = Field(default=[], description="Those of the winner, under any name that it has had.")
     measure: str
     direction: str
     periods_per_year: float
@@ -156,4 +158,5 @@ class Selection(Reply):
     report: Report = Field(description="As it was recorded.")
     verdict: Verdict = Field(description="The recorded verdict, with what holdouts have said since.")
     since: list[Finding] = Field(description="What has happened since that bears on it.")
+    claims: list[Claim] = Field(default=[], description="Those of its picks, and its winner's under other names.")
     today: Rejudged | None = Field(default=None, description="If an earlier method recorded it.")

@@ -5,22 +5,9 @@ import pandas as pd
 import pytest
 
 from tests.ledgers import codes, days, grid, noise, trial
+from tests.looks import DEVELOPMENT, SEALED, conclude, look, seal
 
 DATES = days(800)
-DEVELOPMENT, SEALED = DATES[:500], DATES[500:]
-
-
-def seal(api, name="h", dataset="d", start=SEALED[0], end=SEALED[-1], **terms):
-    return api.write("/holdouts", {"name": name, "dataset": dataset, "start": start, "end": end, **terms})
-
-
-def look(api, selection, holdout="h", **more):
-    return api.write(f"/holdouts/{holdout}/exposures", {"selection": selection["id"], **more})
-
-
-def conclude(api, exposure, edge=6.0, dates=SEALED, expect=(200, 201), **more):
-    body = {"dates": dates, "trials": [{"key": "t0", "values": noise(1, len(dates), 9, edge)[0].tolist()}], **more}
-    return api.write(f"/exposures/{exposure['id']}/results", body, expect)
 
 
 @pytest.fixture
@@ -105,7 +92,7 @@ def test_no_month_of_a_monthly_holdout_may_be_left_out(api, dropped, status):
     )
 
 
-def test_only_selected_trials_are_tested_with_holm_across_them(api):
+def test_only_selected_trials_are_tested_and_each_is_a_claim(api):
     api.open(rule={"stages": [{"keep": 2}]})
     api.record_all(noise(2, edge=7))
     seal(api)
@@ -196,7 +183,7 @@ def test_a_new_revision_or_a_second_look_does_not_wipe_out_a_failure(api):
     assert [conclude(api, look(api, api.select()), -1)["verdict"] for _ in range(2)] == ["not_confirmed"] * 2
     revision = api.write("/datasets/d/revisions", {"content_sha256": "a" * 64})["id"]
     api.record([trial(0, [0.0], dates=SEALED[:1], revision=revision)])
-    assert (api.report()["in_sample_verdict"], api.report()["verdict"]) == ("significant", "needs_holdout")
+    assert (api.report()["in_sample_verdict"], api.report()["verdict"]) == ("significant", "not_confirmed")
 
 
 def test_dates_that_planned_looks_will_use_serve_no_other_holdout(searched):

@@ -1,38 +1,48 @@
-"""Who has seen a sealed range. Derived from the log each time, so that no race or later link hides a leak."""
+"""Who has seen a sealed range. Derived from the log, so that no race or later link hides a leak."""
 
-from collections.abc import Iterable, Iterator
-from heapq import merge
-from itertools import islice
-from typing import Literal
+from dataclasses import dataclass
 
+import numpy as np
+
+from trialbook.analysis.holdouts.index import index_of
+from trialbook.analysis.holdouts.leaks import Leaks
 from trialbook.record import entries, stamps
-from trialbook.record.entries import Entry, Trial
+from trialbook.record.entries import Entry
 from trialbook.record.fields import Span
 from trialbook.record.history import History, HoldoutLog, upto
 from trialbook.schema.holdouts import Exposure, HoldoutStatus
 
+# The leaks that one reply lists, over all its holdouts.
 _LISTED = 200
 
 
-def leak(trial: Trial, time: str, sealed: Span) -> Literal["leak", "possible_leak"] | None:
-    """An undated result may have used any dates but those that were still to come when it was posted."""
-    if ranges := trial.ranges:
-        return "leak" if any(sealed.overlaps(*dates) for dates in ranges) else None
-    return "possible_leak" if trial.has_result and stamps.first(time) >= sealed.first else None
+@dataclass(frozen=True)
+class _Looked:
+    """The holdouts on some data that have a recorded exposure, with their ends."""
+
+    logs: list[HoldoutLog]
+    firsts: np.ndarray
+    lasts: np.ndarray
+
+    @classmethod
+    def of(cls, history: History, dataset: str, position: int) -> "_Looked":
+        def read() -> _Looked:
+            logs = [log for log in history.sealed(dataset, position) if upto(log.exposures, position)]
+            spans = [log.sealing.body for log in logs]
+            return cls(logs, np.array([span.first for span in spans]), np.array([span.last for span in spans]))
+
+        return index_of(history).remembered(("looked", dataset), position, read)
+
+    def near(self, span: Span) -> list[HoldoutLog]:
+        """Within the day by which time zones can move an edge."""
+        close = (self.firsts <= span.last + 2 * stamps.DAY) & (self.lasts >= span.first - 2 * stamps.DAY)
+        return [self.logs[number] for number in np.flatnonzero(close)]
 
 
-def leaks(holdout: entries.Holdout, trials: Iterable[Entry[Trial]]) -> Iterator[Exposure]:
-    for entry in trials:
-        if kind := leak(trial := entry.body, entry.time, holdout):
-            yield Exposure(
-                id=entry.position,
-                kind=kind,
-                holdout=holdout.name,
-                time=entry.time,
-                author=entry.author,
-                search=trial.search,
-                key=trial.key,
-            )
+def leaks_of(history: History, holdout: entries.Holdout, position: int, excuses: bool = True) -> Leaks:
+    footprints = index_of(history).footprints
+    tables = (footprints[name] for name in history.linked(holdout.dataset, position) if name in footprints)
+    return Leaks(history, holdout, tables, position, excuses)
 
 
 def range_of(history: History, exposure: entries.Exposure) -> Span:
@@ -40,48 +50,58 @@ def range_of(history: History, exposure: entries.Exposure) -> Span:
     return holdout.looks[exposure.look - 1] if exposure.selection else holdout
 
 
-def _looks(history: History, holdout: entries.Holdout, position: int) -> list[Entry[entries.Exposure]]:
+def looks_at(history: History, holdout: entries.Holdout, position: int) -> list[Entry[entries.Exposure]]:
     """The recorded exposures of these dates, under any name. A planned look lays claim to its whole holdout."""
-    sealed = (
-        it for it in history.sealed(holdout.dataset, position) if it.sealing.body.overlaps(holdout.start, holdout.end)
-    )
-    return sorted((it for log in sealed for it in upto(log.exposures, position)), key=lambda entry: entry.position)
+    near = _Looked.of(history, holdout.dataset, position).near(holdout)
+    sealed = (log for log in near if log.sealing.body.overlaps(holdout.start, holdout.end))
+    return sorted((look for log in sealed for look in upto(log.exposures, position)), key=lambda look: look.position)
 
 
-def _leaks(history: History, holdout: entries.Holdout, position: int) -> Iterator[Exposure]:
-    searches = history.family(holdout.dataset, position)
-    return merge(*(leaks(holdout, upto(log.trials, position)) for log in searches), key=lambda it: it.id)
+def is_exposed(history: History, holdout: entries.Holdout, position: int) -> bool:
+    return bool(looks_at(history, holdout, position) or leaks_of(history, holdout, position).listed(1))
 
 
-def is_confirmatory(history: History, look: Entry[entries.Exposure], position: int) -> bool:
+def is_confirmatory(history: History, look: Entry[entries.Exposure], position: int, excuses: bool = True) -> bool:
     """Whether, for all that is known at `position`, nothing had touched the range before this look.
 
-    Planned looks stand or fall with the first of them, since the selection cannot change after it. A declared
+    Planned and shared looks stand or fall with the first of them, since no selection can change after it. A declared
     exposure is about the past, whenever it is made, and so is a trial that claims to have run earlier.
     """
     body, holdout = look.body, history.holdouts[look.body.holdout].sealing.body
-    first, *others = _looks(history, holdout, position)
-    if not body.selection or (first.body.holdout, first.body.selection) != (body.holdout, body.selection):
+    first, *others = looks = looks_at(history, holdout, position)
+    sharing = {first.body.selection, *first.body.together}
+    if not body.selection or first.body.holdout != body.holdout or body.selection not in sharing:
         return False
-    for other in others:
-        planned = (other.body.holdout, other.body.selection) == (body.holdout, body.selection)
-        if not other.body.selection or (planned and other.position < look.position and other.body.look > body.look):
-            return False
+    if not all(other.body.selection for other in others):
+        return False
+    for other in looks:
+        if (other.body.holdout, other.body.selection) == (body.holdout, body.selection):
+            skipped = other is not first and other.position < look.position and other.body.look > body.look
+            if skipped or twins_of(history, other, position):
+                return False
+    return not leaks_of(history, holdout, position, excuses).came_before(first.position, first.time)
 
-    def is_earlier(entry: Entry[Trial]) -> bool:
-        claimed = entry.body.claimed_time
-        return entry.position < first.position or bool(claimed and stamps.last(claimed) < stamps.first(first.time))
 
-    trials = (it for log in history.family(holdout.dataset, position) for it in upto(log.trials, position))
-    return not any(leaks(holdout, filter(is_earlier, trials)))
+def was_confirmatory(history: History, look: Entry[entries.Exposure]) -> bool:
+    """When it was taken."""
+    settled, key = index_of(history).settled, ("confirmatory", look.position)
+    if key not in settled:
+        settled[key] = is_confirmatory(history, look, look.position)
+    return bool(settled[key])
+
+
+def twins_of(history: History, look: Entry[entries.Exposure], position: int) -> list[int]:
+    outcome = history.outcomes.get(look.position)
+    return look.body.twins or (outcome.body.twins if outcome and outcome.position <= position else [])
 
 
 def describe(history: History, look: Entry[entries.Exposure], position: int) -> Exposure:
     body, outcome = look.body, history.outcomes.get(look.position)
     selection = history.get(entries.Selection, body.selection).body if body.selection else None
+    twins = (history.get(entries.Trial, id) for id in twins_of(history, look, position))
     return Exposure.model_validate(
         {
-            **body.model_dump(include={"holdout", "selection", "look", "reason"}),
+            **body.model_dump(include={"holdout", "selection", "together", "look", "reason"}),
             **range_of(history, body).model_dump(include={"start", "end"}),
             "id": look.position,
             "kind": "look" if selection else "declared",
@@ -89,25 +109,36 @@ def describe(history: History, look: Entry[entries.Exposure], position: int) -> 
             "author": look.author,
             "search": selection and selection.search,
             "confirmatory": is_confirmatory(history, look, position),
+            "twins": [{"id": twin.position, "search": twin.body.search, "key": twin.body.key} for twin in twins],
             "test": outcome.body.test if outcome and outcome.position <= position else None,
         }
     )
 
 
-def statuses(history: History, dataset: str, position: int) -> list[HoldoutStatus]:
-    """Every holdout on the same data."""
-    return [status(history, log, position) for log in history.sealed(dataset, position)]
+def statuses(history: History, dataset: str, position: int, search: str | None = None) -> list[HoldoutStatus]:
+    """Every holdout on the same data. Each lists some leaks of `search`, if it has any."""
+
+    def read() -> list[HoldoutStatus]:
+        logs = history.sealed(dataset, position)
+        return [status(history, log, position, max(_LISTED // len(logs), 1), search) for log in logs]
+
+    return list(index_of(history).remembered(("statuses", dataset, search), position, read))
 
 
-def status(history: History, log: HoldoutLog, position: int) -> HoldoutStatus:
+def status(
+    history: History, log: HoldoutLog, position: int, listed: int = _LISTED, search: str | None = None
+) -> HoldoutStatus:
     """A holdout with every look and its first leaks."""
     holdout = log.sealing.body
-    looks = [describe(history, look, position) for look in _looks(history, holdout, position)]
-    leaked = list(islice(_leaks(history, holdout, position), _LISTED))
+    looks = [describe(history, look, position) for look in looks_at(history, holdout, position)]
+    leaks = leaks_of(history, holdout, position)
+    leaked = leaks.listed(listed)
+    if leaked and search and all(leak.search != search for leak in leaked):
+        leaked += leaks.listed(1, search)
     return HoldoutStatus(
         **holdout.model_dump(exclude={"kind"}),
         id=log.sealing.position,
         deposited=bool(log.deposit and log.deposit.position <= position),
         exposed=bool(looks or leaked),
-        exposures=sorted(looks + leaked, key=lambda it: it.id),
+        exposures=sorted(looks + leaked, key=lambda exposure: exposure.id),
     )

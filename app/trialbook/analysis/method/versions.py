@@ -1,16 +1,17 @@
 """The table of methods. A version names the functions that decide, and a released one never changes."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, replace
 from functools import partial
 
 from trialbook import stats
+from trialbook.analysis.claims import results, standing
+from trialbook.analysis.claims.standing import Standing
 from trialbook.analysis.family import attempts, openness, unseen
 from trialbook.analysis.family.attempts import FoldAttempts
 from trialbook.analysis.family.members import CountUnseen, Family
-from trialbook.analysis.holdouts import confirmation, looks
-from trialbook.analysis.holdouts.confirmation import Standing
-from trialbook.analysis.holdouts.looks import Look
+from trialbook.analysis.holdouts import method_1
+from trialbook.analysis.holdouts.looks import Look, Results, Tested
 from trialbook.analysis.method import chances, deflation, eligibility, primary, project
 from trialbook.analysis.method.eligibility import Eligibility
 from trialbook.analysis.method.funnel import Funnel
@@ -21,8 +22,8 @@ from trialbook.analysis.series import evidence, ruin
 from trialbook.analysis.series.evidence import Group
 from trialbook.analysis.series.panel import Source
 from trialbook.errors import UnknownVersionError
-from trialbook.record.series import Blobs, Series
-from trialbook.schema.holdouts import LookTest, TestedTrial
+from trialbook.record.series import Blobs
+from trialbook.schema.holdouts import LookTest
 from trialbook.schema.replies import Finding, Unavailable
 from trialbook.schema.statistics import DeflatedSharpe
 from trialbook.stats.panel import Mask
@@ -49,13 +50,15 @@ class Method:
     doubts: Callable[[Inference, float], Iterable[stats.Doubt]]
     across_families: AcrossFamilies
     # Out of sample: the test of a look's picks, and the verdict that looks leave a pick with.
-    holdout_test: Callable[[Look, Sequence[Series], Series | None, Blobs], list[TestedTrial]]
+    holdout_test: Callable[[Look, Results, Blobs], Tested]
     standing: Standing
 
-    def test_look(self, look: Look, series: Sequence[Series], benchmark: Series | None, blobs: Blobs) -> LookTest:
+    def test_look(self, look: Look, posted: Results, blobs: Blobs) -> LookTest:
         """Raises `InvalidError` if a series does not cover the range."""
-        trials = self.holdout_test(look, series, benchmark, blobs)
-        return LookTest(method_version=self.version, alpha=look.alpha, trials=trials)
+        tested = self.holdout_test(look, posted, blobs)
+        return LookTest(
+            method_version=self.version, alpha=look.alpha, trials=tested.trials, also_confirmed=tested.also_confirmed
+        )
 
 
 METHOD_1 = Method(
@@ -72,12 +75,14 @@ METHOD_1 = Method(
     primary_test=primary.of_last_window,
     doubts=primary.doubts_counting_extensions,
     across_families=project.not_adjusted,
-    holdout_test=looks.holm_across_picks,
-    standing=confirmation.must_pass_every_holdout,
+    holdout_test=method_1.holm_across_picks,
+    standing=method_1.must_pass_every_holdout,
 )
 METHOD_2 = replace(
     METHOD_1,
     version=2,
+    holdout_test=results.within_budget,
+    standing=standing.latest_decisive_claim,
     attempts=attempts.latest_standing,
     count_unseen=unseen.each_for_its_own_space,
     align=evidence.groups_of,

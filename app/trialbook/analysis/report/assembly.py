@@ -2,8 +2,11 @@
 
 from collections.abc import Iterator
 
+from trialbook.analysis.claims import standing
+from trialbook.analysis.claims.lineage import Lineage
 from trialbook.analysis.family.members import others_counted
-from trialbook.analysis.holdouts import confirmation, exposures
+from trialbook.analysis.holdouts import exposures
+from trialbook.analysis.holdouts import findings as holdout_findings
 from trialbook.analysis.method.decisions import decide
 from trialbook.analysis.method.judgement import Judgement
 from trialbook.analysis.method.primary import deciding_test
@@ -35,7 +38,8 @@ def report_of(description: Description, position: int) -> Report:
     family, inference, decision = judgement.family, judgement.inference, decide(judgement, position)
     history, search, protocol = family.history, family.search, family.protocol
     winner = None if inference.winner is None else description.table.row(inference.winner)
-    holdouts = exposures.statuses(history, search.dataset, position)
+    holdouts = exposures.statuses(history, search.dataset, position, search.name)
+    lineage = Lineage.of(history, search, protocol, judgement.pick, position)
     resampled = 0 if isinstance(inference.joint, Unavailable) else int(inference.joint.resampled.sum())
     return Report(
         **{name: getattr(protocol, name) for name in ("measure", "direction", "periods_per_year", "alpha", "rule")},
@@ -52,7 +56,8 @@ def report_of(description: Description, position: int) -> Report:
             *superseded(history, search, judgement.pick, position),
             *rulings.findings(history, search.dataset, position),
             *_earlier_selections(judgement, position),
-            *confirmation.findings(holdouts),
+            *standing.findings(lineage, search.name),
+            *holdout_findings.findings(holdouts),
         ],
         trials=family.counts.model_copy(update={"resampled": resampled, "tested": inference.count}),
         winner=winner,
@@ -67,6 +72,7 @@ def report_of(description: Description, position: int) -> Report:
         ),
         context=_context(judgement, winner, position),
         holdouts=holdouts,
+        claims=lineage.claims,
         test=deciding_test(inference),
         seed=search.seed,
         method_version=decision.method_version,

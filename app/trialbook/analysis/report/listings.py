@@ -49,7 +49,7 @@ def search_detail(history: History, log: SearchLog, position: int) -> SearchDeta
     return SearchDetail(
         **dict(search_info(history, log, position)),
         protocol=log.protocol(position),
-        holdouts=exposures.statuses(history, log.dataset, position),
+        holdouts=exposures.statuses(history, log.dataset, position, log.name),
     )
 
 

@@ -2,8 +2,10 @@
 
 from collections.abc import Iterator
 
+from trialbook.analysis.claims import standing
 from trialbook.analysis.family.attempts import is_superseded
-from trialbook.analysis.holdouts import confirmation, exposures
+from trialbook.analysis.holdouts import exposures
+from trialbook.analysis.holdouts import findings as holdout_findings
 from trialbook.analysis.method import versions
 from trialbook.analysis.method.decisions import decide
 from trialbook.analysis.method.judgement import Judgement
@@ -39,6 +41,7 @@ def read(history: History, entry: Entry[Selection], position: int, today: Judgem
     """`today` is the newest method's judgement of the same entries, for a selection of an earlier method."""
     body, log = entry.body, history.searches[entry.body.search]
     report = Report.model_validate({**body.report, "decision": body.decision}, extra="ignore")
+    lineage = standing.lineage_of(history, body, position)
     rejudged = _rejudged(history, body, today, position) if today else None
     return reports.Selection(
         id=entry.position,
@@ -52,9 +55,11 @@ def read(history: History, entry: Entry[Selection], position: int, today: Judgem
         since=[
             *_changes(history, log, entry, position),
             *superseded(history, log, next(iter(body.selected), None), position, after=body.at),
-            *_later_exposures(body.at, exposures.statuses(history, log.dataset, position)),
+            *_later_exposures(body.at, exposures.statuses(history, log.dataset, position, log.name)),
+            *standing.findings(lineage, log.name, after=body.at),
             *(_judged_differently(report, body, rejudged) if rejudged else ()),
         ],
+        claims=standing.claims_of(history, entry, position),
         today=rejudged,
     )
 
@@ -89,7 +94,7 @@ def _judged_differently(report: Report, selection: Selection, today: Rejudged) -
 def _later_exposures(at: int, holdouts: list[HoldoutStatus]) -> Iterator[Finding]:
     later = ([exposure for exposure in holdout.exposures if exposure.id > at] for holdout in holdouts)
     pairs = zip(holdouts, later, strict=True)
-    return confirmation.findings([holdout.model_copy(update={"exposures": seen}) for holdout, seen in pairs])
+    return holdout_findings.findings([holdout.model_copy(update={"exposures": seen}) for holdout, seen in pairs])
 
 
 def _changes(history: History, log: SearchLog, entry: Entry[Selection], position: int) -> Iterator[Finding]:

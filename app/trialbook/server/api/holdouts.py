@@ -6,28 +6,48 @@ from typing import Annotated, Any
 from fastapi import APIRouter, Body, Request, Response
 from fastapi.concurrency import run_in_threadpool
 
-from trialbook.analysis.holdouts import confirmation, exposures
-from trialbook.analysis.method import versions
+from trialbook.analysis.claims import confirmation, plans
+from trialbook.analysis.holdouts import exposures
 from trialbook.errors import ForbiddenError, NotFoundError
 from trialbook.record import entries, limits
+from trialbook.record.fields import Name
 from trialbook.record.history import find
 from trialbook.record.series import checked
-from trialbook.schema.holdouts import Confirmation, Exposure, HoldoutStatus
-from trialbook.schema.posts import ExposurePost, OutcomePost, SealPost
+from trialbook.schema.holdouts import Confirmation, Exposure, HoldoutStatus, OpenedLook, SealedHoldout
+from trialbook.schema.posts import ExposurePost, OutcomePost, ReservePost, SealPost
 from trialbook.schema.replies import Recorded
-from trialbook.server.api.access import Guarded, Reader, Researcher, Steward, creates, read_body, recorded
-from trialbook.server.writes import holdouts
+from trialbook.schema.reserves import reserve_name
+from trialbook.server.api.access import Guarded, Reader, Researcher, Session, Steward, creates, read_body, recorded
+from trialbook.server.drafts import State
+from trialbook.server.writes import holdouts, reserves
 
 router = APIRouter(route_class=Guarded, tags=["holdouts"])
 _EXAMPLE = {"name": "last-three-years", "dataset": "sp500", "start": "2016-01-01", "end": "2018-12-31"}
 BINARY: dict[str, Any] = {"content": {"application/octet-stream": {"schema": {"type": "string", "format": "binary"}}}}
 
 
-@router.post("/holdouts", responses=creates(HoldoutStatus))
-def seal(session: Steward, post: Annotated[SealPost, Body(examples=[_EXAMPLE])], response: Response) -> HoldoutStatus:
+@router.post("/holdouts", responses=creates(SealedHoldout))
+def seal(session: Steward, post: Annotated[SealPost, Body(examples=[_EXAMPLE])], response: Response) -> SealedHoldout:
     """Seal past or future dates of a dataset. `exposed` says whether something has touched them already."""
-    state = session.record(response, partial(holdouts.seal, post)).state
-    return exposures.status(state.history, state.history.holdouts[post.name], state.size)
+    return _sealed(session, session.record(response, partial(holdouts.seal, post)).state, post.name)
+
+
+@router.post("/datasets/{name}/reserve", responses=creates(SealedHoldout))
+def reserve(
+    session: Researcher, name: Name, post: Annotated[ReservePost, Body(examples=[{"reserve": 0.3}])], response: Response
+) -> SealedHoldout:
+    """Seal the holdout NAME-reserve, while the dataset has no result. If it is sealed already, that one stands."""
+    return _sealed(session, session.record(response, partial(reserves.reserve, name, post)).state, reserve_name(name))
+
+
+def _sealed(session: Session, state: State, name: str) -> SealedHoldout:
+    log = state.history.holdouts[name]
+    status = exposures.status(state.history, log, state.size)
+    if status.exposed:
+        return SealedHoldout(**dict(status))
+    return SealedHoldout(
+        **dict(status), plan=plans.of_sealing(state.history, log.sealing.body, state.size, session.project.log)
+    )
 
 
 @router.get("/holdouts")
@@ -49,16 +69,20 @@ async def deposit(session: Steward, name: str, request: Request, response: Respo
     return recorded(await run_in_threadpool(session.record, response, partial(holdouts.deposit, name, data)))
 
 
-@router.post("/holdouts/{name}/exposures", responses=creates(Exposure))
+@router.post("/holdouts/{name}/exposures", responses=creates(OpenedLook))
 def expose(
     session: Researcher,
     name: str,
     post: Annotated[ExposurePost, Body(examples=[{"selection": 12}])],
     response: Response,
-) -> Exposure:
-    """Spend a look on a selection, or declare that the range was seen. A retry spends nothing."""
-    state = session.record(response, partial(holdouts.expose, name, post, session.caller.key.name)).state
-    return exposures.describe(state.history, holdouts.exposure_of(name, post, state.history), state.size)
+) -> OpenedLook:
+    """Spend a look on one selection or several, or declare that the range was seen. A retry spends nothing."""
+    blobs = session.project.log
+    state = session.record(response, partial(holdouts.expose, name, post, session.caller.key.name, blobs)).state
+    recorded = holdouts.exposures_of(name, post, state.history)
+    first = exposures.describe(state.history, recorded[0], state.size)
+    plan = plans.of_look(state.history, first.id, blobs) if first.confirmatory else None
+    return OpenedLook(**dict(first), plan=plan, shared=[entry.position for entry in recorded])
 
 
 @router.get("/exposures/{id}")
@@ -86,4 +110,4 @@ def conclude(session: Researcher, id: int, post: OutcomePost, response: Response
     """Test the selected trials on the sealed dates. A look takes one result for each, covering its range."""
     decide = partial(holdouts.conclude, id, post, session.caller.key.name, session.project.log)
     state = session.record(response, decide).state
-    return confirmation.of_look(state.history, id, state.size, versions.newest().standing)
+    return confirmation.of_look(state.history, id, state.size)

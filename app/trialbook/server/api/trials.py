@@ -75,7 +75,7 @@ def _record(session: Session, recording: Recording, response: Response) -> Recor
         added=len(written.entries),
         attempts=[trial.attempt for trial in recording.recorded],
         superseded=_superseded(log, recording.recorded, size),
-        leaks=[leak for holdout in sealed for leak in exposures.leaks(holdout, steps)],
+        leaks=[leak for holdout in sealed for leak in exposures.leaks_of(history, holdout, size).among(steps)],
         sealed=[holdout.name for holdout in sealed],
     )
 

@@ -3,11 +3,12 @@
 from collections import ChainMap
 from hashlib import sha256
 
-from trialbook.analysis.holdouts.looks import Look
+from trialbook.analysis.holdouts import twins
+from trialbook.analysis.holdouts.looks import Look, Results
 from trialbook.analysis.method import versions
 from trialbook.errors import ConflictError, ForbiddenError, InvalidError
 from trialbook.record.entries import Deposit, Entry, Exposure, Holdout, Outcome, Pick, Selection
-from trialbook.record.history import History, find
+from trialbook.record.history import History, HoldoutLog, find
 from trialbook.record.series import Blob, Blobs, Calendar, Observations, Staged
 from trialbook.schema.posts import ExposurePost, OutcomePost, SealPost, blame, observe
 from trialbook.server.drafts import Plan
@@ -41,31 +42,57 @@ def require_viewer(holdout: Holdout, author: str) -> None:
         raise ForbiddenError(f"Key {author!r} is not among the viewers of holdout {holdout.name!r}.")
 
 
-def expose(name: str, post: ExposurePost, author: str, history: History) -> Plan:
-    """Anyone may own up to an exposure, and doing so releases nothing."""
+def expose(name: str, post: ExposurePost, author: str, stored: Blobs, history: History) -> Plan:
+    """Anyone may own up to an exposure, and doing so releases nothing. A shared look is an entry for each selection."""
     log = find("holdout", name, history.holdouts)
-    holdout = log.sealing.body
-    if post.selection:
-        require_viewer(holdout, author)
-        if not history.has(Selection, post.selection):
-            raise InvalidError(f"There is no selection {post.selection}. Record one first.", "selection")
-        selection = history.get(Selection, post.selection).body
-        if history.searches[selection.search].dataset not in history.linked(holdout.dataset, history.size):
-            raise InvalidError(f"Selection {post.selection} is on other data than {holdout.dataset!r}.", "selection")
-        if not selection.selected:
-            raise InvalidError(f"Selection {post.selection} has no winner to test.", "selection")
+    holdout, chosen = log.sealing.body, post.chosen
     if post.look > len(holdout.looks):
         raise InvalidError(f"Holdout {name!r} was sealed with {len(holdout.looks)} planned.", "look")
-    return once(Exposure(holdout=name, **dict(post)), log.exposures)
+    if not chosen:
+        return once(Exposure(holdout=name, look=post.look, reason=post.reason), log.exposures)
+    require_viewer(holdout, author)
+    selections = {id: _testable(history, holdout, id) for id in chosen}
+    taken = {look.body.selection for look in log.exposures if look.body.look == post.look}
+    before = _first_look(log) or history.size
+    looks = (
+        Exposure(
+            holdout=name,
+            selection=id,
+            look=post.look,
+            together=chosen if len(chosen) > 1 else [],
+            twins=twins.find(history, holdout, selection, before, stored),
+        )
+        for id, selection in selections.items()
+        if id not in taken
+    )
+    return Plan(list(looks))
 
 
-def exposure_of(name: str, post: ExposurePost, history: History) -> Entry[Exposure]:
-    body = Exposure(holdout=name, **dict(post))
-    return next(entry for entry in history.holdouts[name].exposures if entry.body == body)
+def _first_look(log: HoldoutLog) -> int:
+    """Its position, or 0. What ran after it cannot have shaped a selection that it froze."""
+    return next((entry.position for entry in log.exposures if entry.body.selection), 0)
+
+
+def _testable(history: History, holdout: Holdout, id: int) -> Selection:
+    if not history.has(Selection, id):
+        raise InvalidError(f"There is no selection {id}. Record one first.", "selection")
+    selection = history.get(Selection, id).body
+    if history.searches[selection.search].dataset not in history.linked(holdout.dataset, history.size):
+        raise InvalidError(f"Selection {id} is on other data than {holdout.dataset!r}.", "selection")
+    if not selection.selected:
+        raise InvalidError(f"Selection {id} has no winner to test.", "selection")
+    return selection
+
+
+def exposures_of(name: str, post: ExposurePost, history: History) -> list[Entry[Exposure]]:
+    """Those that the request asked for, in its order."""
+    recorded = (entry for entry in history.holdouts[name].exposures if entry.body.look == post.look)
+    found = {entry.body.selection or entry.body.reason: entry for entry in recorded}
+    return [found[id] for id in post.chosen] or [found[post.reason]]
 
 
 def _result(post: OutcomePost, pick: Pick, calendar: Calendar) -> Observations:
-    posted = [it for it in post.trials if it.key == pick.key and it.attempt in (None, pick.attempt)]
+    posted = [trial for trial in post.trials if trial.key == pick.key and trial.attempt in (None, pick.attempt)]
     try:
         if len(posted) != 1 or not (observations := observe(posted[0].values, calendar)):
             raise InvalidError("The look takes exactly one series for each selected trial.", "values")
@@ -78,17 +105,21 @@ def conclude(exposure: int, post: OutcomePost, author: str, stored: Blobs, histo
     look, calendar = Look.of(history, exposure), Calendar.parse(post.dates)
     require_viewer(look.holdout, author)
     keys = {pick.key for pick in look.selection.selected}
-    if stray := next((it.key for it in post.trials if it.key not in keys), None):
+    if stray := next((trial.key for trial in post.trials if trial.key not in keys), None):
         raise InvalidError(f"Trial {stray!r} was not selected, so this look cannot test it.", "key", stray)
     results = [_result(post, pick, calendar) for pick in look.selection.selected]
     if post.benchmark is not None and not (look.protocol.benchmark and look.protocol.benchmark.series):
         raise InvalidError("The search has no benchmark series to continue.", "benchmark")
     benchmark = None if post.benchmark is None else observe(post.benchmark, calendar)
-    series, against = [it.series for it in results], benchmark.series if benchmark else None
+    series, against = [result.series for result in results], benchmark.series if benchmark else None
     if earlier := history.outcomes.get(exposure):
-        if (earlier.body.series, earlier.body.benchmark) != (series, against):
+        if (earlier.body.series, earlier.body.benchmark, earlier.body.ended) != (series, against, post.ended):
             raise ConflictError(f"Exposure {exposure} already has other results. A look takes one.", "trials")
         return Plan()
-    blobs: dict[str, Blob] = dict(ChainMap(*(it.blobs() for it in (*results, benchmark) if it)))
-    test = versions.newest().test_look(look, series, against, Staged(blobs, stored)).model_dump(mode="json")
-    return Plan([Outcome(exposure=exposure, series=series, benchmark=against, test=test)], blobs)
+    blobs: dict[str, Blob] = dict(ChainMap(*(result.blobs() for result in (*results, benchmark) if result)))
+    staged = Staged(blobs, stored)
+    first_look = _first_look(history.holdouts[look.holdout.name])
+    leaked = twins.find(history, look.holdout, look.selection, first_look, staged, series)
+    outcome = Outcome(exposure=exposure, series=series, benchmark=against, ended=post.ended, twins=leaked, test={})
+    test = versions.newest().test_look(look, Results.of(outcome, history.size), staged)
+    return Plan([outcome.model_copy(update={"test": test.model_dump(mode="json")})], blobs)

@@ -23,6 +23,7 @@ from trialbook.schema.posts import (
 from trialbook.server.drafts import Plan
 from trialbook.server.writes import factors
 from trialbook.server.writes.datasets import name_dataset, revision_id
+from trialbook.server.writes.reserves import set_aside
 
 
 def _terms(history: History, dataset: str, post: TermsPost, plan: Plan) -> dict[str, Any]:
@@ -66,8 +67,8 @@ def open_search(post: SearchPost, history: History) -> Plan:
                 "open it as it was, amend it, or use a new name.",
                 ",".join(differing),
             )
-        return Plan()
-    plan.bodies = name_dataset(history, post.dataset, post)
+        return Plan(set_aside(history, post.dataset, post.reserve))
+    plan.bodies = [*name_dataset(history, post.dataset, post), *set_aside(history, post.dataset, post.reserve)]
     if not post.revision and post.dataset in history.datasets and (known := history.datasets[post.dataset].revisions):
         protocol = protocol.model_copy(update={"revision": known[-1].position})
     plan.bodies.append(Search(name=post.name, dataset=post.dataset, protocol=protocol))

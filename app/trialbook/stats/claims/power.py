@@ -11,7 +11,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy import special
 
-from trialbook.stats.moments import describe
+from trialbook.stats.moments import Moments, describe
 from trialbook.stats.multiplicity import check_level
 from trialbook.stats.panel import ArrayPanel
 
@@ -35,11 +35,7 @@ class Measured:
 
 def persistence(values: ArrayLike) -> float:
     """That of a first-order autoregression with the series' lag-1 autocorrelation, net of one standard error."""
-    series = np.asarray(values, dtype=np.float64).reshape(1, -1)
-    if not series.size:
-        return 1.0
-    moments = describe(ArrayPanel(series))
-    if not moments.varies[0]:
+    if not (moments := _moments(values)):
         return 1.0
     noise = 1 / math.sqrt(moments.observations[0])
     autocorrelation = float(moments.autocorrelation[0])
@@ -50,6 +46,18 @@ def persistence(values: ArrayLike) -> float:
 def measured(sharpe: float, observations: int, persistence: float = 1.0) -> Measured:
     """With Lo's (2002) standard error."""
     return Measured(sharpe, math.sqrt((1 + sharpe**2 / 2) * persistence / observations))
+
+
+def measure(values: ArrayLike, persistence: float = 1.0) -> Measured | None:
+    """That of a series, if it has one."""
+    moments = _moments(values)
+    return measured(float(moments.sharpe[0]), int(moments.observations[0]), persistence) if moments else None
+
+
+def _moments(values: ArrayLike) -> Moments | None:
+    series = np.asarray(values, dtype=np.float64).reshape(1, -1)
+    moments = describe(ArrayPanel(series)) if series.size else None
+    return moments if moments and moments.varies[0] else None
 
 
 def falls_short(holdout: Measured, development: Measured | None, luck: float = 0.0) -> bool:

@@ -1,0 +1,85 @@
+"""The claims of one strategy, under any name that it has had."""
+
+from collections.abc import Hashable
+from dataclasses import dataclass
+
+from trialbook.analysis.claims import register
+from trialbook.analysis.holdouts.index import index_of
+from trialbook.analysis.series.panel import Excess
+from trialbook.record.entries import Pick, Selection
+from trialbook.record.fields import identity
+from trialbook.record.history import History, SearchLog, upto
+from trialbook.record.protocol import Protocol
+from trialbook.schema.claims import Claim
+
+
+@dataclass(frozen=True)
+class Strategy:
+    """Two attempts are one strategy if they share a mark: their name, or a result that only a rerun would repeat."""
+
+    marks: frozenset[Hashable]
+    params: Hashable
+    excess: Excess
+
+    @classmethod
+    def of(cls, search: SearchLog, protocol: Protocol, key: str, attempt: int, position: int) -> "Strategy":
+        steps = [entry.body for entry in upto(search.by_key[key], position) if entry.body.attempt == attempt]
+        series = [step.joined or step.series.values for step in steps if step.series and not step.series.constant]
+        stated = [(key, step.summary, step.score) for step in steps if step.has_result and not step.series]
+        marks = frozenset([(search.name, key, attempt), *series, *stated])
+        return cls(marks, identity(steps[-1].params), Excess.of(protocol))
+
+
+@dataclass(frozen=True)
+class Lineage:
+    """`own` are the claims of this very strategy against this benchmark.
+
+    `related` are those of another version of it: another attempt or benchmark, or the same parameters in a search
+    that was already there when this one opened. Their failures count against it, and their passes not for it.
+    """
+
+    own: list[Claim]
+    related: list[Claim]
+
+    @classmethod
+    def of(cls, history: History, search: SearchLog, protocol: Protocol, pick: Pick | None, position: int) -> "Lineage":
+        lineage = cls([], [])
+        if not pick or not (claims := register.claims(history, position)):
+            return lineage
+        strategy = Strategy.of(search, protocol, pick.key, pick.attempt, position)
+        linked = history.linked(search.dataset, position)
+        for claim in claims:
+            if history.searches[claim.search].dataset not in linked:
+                continue
+            tested = _tested(history, claim)
+            same = not tested.marks.isdisjoint(strategy.marks)
+            alike = claim.key == pick.key or bool(tested.params and tested.params == strategy.params)
+            if same and tested.excess == strategy.excess:
+                lineage.own.append(claim)
+            elif same or (alike and (claim.search == search.name or claim.selection < search.opening.position)):
+                lineage.related.append(claim)
+        return lineage
+
+    @property
+    def claims(self) -> list[Claim]:
+        return sorted([*self.own, *self.related], key=lambda claim: claim.id)
+
+    @property
+    def deciding(self) -> Claim | None:
+        """The latest decisive claim. A pass waits for every look that has yet to show its result.
+
+        Having seen the dates can only have helped, so a failure stands even if its claim is void.
+        """
+        decisive = (claim for claim in self.own if claim.has_passed or claim.has_failed)
+        latest = max(decisive, key=lambda claim: claim.decided or 0, default=None)
+        withheld = any(claim.result == "pending" for claim in self.own if not claim.void)
+        return None if latest and withheld and not latest.has_failed else latest
+
+
+def _tested(history: History, claim: Claim) -> Strategy:
+    kept, key = index_of(history).settled, ("strategy", claim.selection, claim.key, claim.attempt)
+    if key not in kept:
+        search, at = history.searches[claim.search], history.get(Selection, claim.selection).body.at
+        kept[key] = Strategy.of(search, search.protocol(at), claim.key, claim.attempt, at)
+    strategy: Strategy = kept[key]
+    return strategy

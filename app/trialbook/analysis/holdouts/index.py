@@ -1,0 +1,68 @@
+"""What is kept between questions about one history's holdouts. Dropping it never changes an answer."""
+
+import threading
+from bisect import bisect_right
+from collections import OrderedDict, defaultdict
+from collections.abc import Callable, Hashable
+from typing import Any, TypeVar, cast
+from weakref import WeakKeyDictionary
+
+from trialbook.analysis.holdouts.footprints import Footprints
+from trialbook.record.entries import Trial
+from trialbook.record.history import History
+
+T = TypeVar("T")
+# Entries of these kinds cannot change who has seen a sealed range.
+_IRRELEVANT = {"selection", "note"}
+# Enough for every reader of a busy project to find the newest answers.
+_ANSWERS = 256
+
+
+class Index:
+    def __init__(self) -> None:
+        self.footprints: defaultdict[str, Footprints] = defaultdict(Footprints)
+        self.settled: dict[Hashable, Any] = {}  # Facts about the past, which no later entry changes.
+        self._lock = threading.Lock()
+        self._size = 0
+        self._changes = [0]
+        self._answers: OrderedDict[Hashable, Any] = OrderedDict()
+
+    def catch_up(self, history: History) -> None:
+        with self._lock:
+            added, touched = history.entries[self._size :], set()
+            for entry in added:
+                if isinstance(trial := entry.body, Trial):
+                    touched.add(footprints := self.footprints[history.searches[trial.search].dataset])
+                    footprints.add(cast(Any, entry))
+                if entry.body.kind not in _IRRELEVANT:
+                    self._changes.append(entry.position)
+            for footprints in touched:
+                footprints.publish()
+            self._size += len(added)
+
+    def remembered(self, question: Hashable, position: int, answer: Callable[[], T]) -> T:
+        """The same question has the same answer until an entry comes that could change it."""
+        key = question, self._changes[bisect_right(self._changes, position) - 1]
+        with self._lock:
+            if key in self._answers:
+                self._answers.move_to_end(key)
+                return cast(T, self._answers[key])
+        found = answer()
+        with self._lock:
+            self._answers[key] = found
+            if len(self._answers) > _ANSWERS:
+                self._answers.popitem(last=False)
+        return found
+
+
+_INDEXES: WeakKeyDictionary[History, Index] = WeakKeyDictionary()
+
+
+def index_of(history: History) -> Index:
+    index = _INDEXES.get(history) or _INDEXES.setdefault(history, Index())
+    index.catch_up(history)
+    return index
+
+
+def drop(history: History) -> None:
+    _INDEXES.pop(history, None)
