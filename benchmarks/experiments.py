@@ -1,22 +1,18 @@
 """One repetition of each calibration experiment: a seed in, and which events happened out."""
 
-from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
 from typing import Any
 
 import numpy as np
 
-from benchmarks import nulls
 from benchmarks.memory import Memory
 from benchmarks.nulls import NULLS, SCALE, Null
-from trialbook import stats
+from benchmarks.sections import ALPHA, QUICK_REPLICATES, Events, Section
 from trialbook.analysis.method.judgement import Judgement
 from trialbook.analysis.report.description import describe
 from trialbook.record.series import Floats
 
-Events = dict[str, bool]
-ALPHA, SHIFT = 0.05, 3.0
 _CLIMB_FEATURES, _CLIMB_TRIALS, _CLIMB_DAYS = 60, 60, 500
 
 
@@ -26,8 +22,12 @@ def closed(seed: int, returns: Floats, counted: int = 0, **protocol: Any) -> Mem
     rows = -(-max(counted, trials) // 1000)
     columns = max(counted, trials) // rows
     ledger = Memory(seed, space={"grid": {"a": list(range(rows)), "b": list(range(columns))}}, **protocol)
-    ledger.record(returns, [{"a": number // columns, "b": number % columns} for number in range(trials)])
+    ledger.record(returns, grid_params(trials, columns))
     return ledger
+
+
+def grid_params(trials: int, columns: int = 1000) -> list[dict[str, int]]:
+    return [{"a": number // columns, "b": number % columns} for number in range(trials)]
 
 
 def verdicts(judgement: Judgement) -> Events:
@@ -40,18 +40,6 @@ def null(family: Null, seed: int, **protocol: Any) -> Events:
         best = np.argmax(returns.mean(axis=0) / returns.std(axis=0))
         returns = np.where(np.arange(returns.shape[1]) == best, returns, np.nan)
     return verdicts(closed(seed, returns, family.counted, **protocol).judge())
-
-
-def power(family: Null, seed: int) -> Events:
-    """One trial's mean is three standard errors above zero."""
-    returns = family.draw(seed)
-    error = SCALE / len(returns) ** 0.5
-    returns[:, 0] += SHIFT * error
-    judgement = closed(seed, returns).judge()
-    return verdicts(judgement) | {
-        "Holm": bool(judgement.inference.adjusted["holm"][judgement.inference.winner] <= ALPHA),
-        "exact Gaussian cutoff": bool(returns.mean(axis=0).max() > error * stats.gaussian_cutoff(returns.shape[1])),
-    }
 
 
 def coverage(family: Null, spread: float, seed: int) -> Events:
@@ -76,17 +64,18 @@ def hill_climb(committed: bool, seed: int) -> Events:
     for step in range(_CLIMB_TRIALS):
         signs = tuple(-sign if step and place == step % size else sign for place, sign in enumerate(best))
         tried[signs] = features @ signs
-        best = max(best, signs, key=lambda it: tried[it].mean() / tried[it].std())
+        best = max(best, signs, key=lambda point: tried[point].mean() / tried[point].std())
     names = list(map(str, range(size)))
     ledger = Memory(seed, space={"grid": {name: [-1, 1] for name in names}} if committed else None)
-    ledger.record(np.column_stack(list(tried.values())), [dict(zip(names, it, strict=True)) for it in tried])
+    ledger.record(np.column_stack(list(tried.values())), [dict(zip(names, signs, strict=True)) for signs in tried])
     return verdicts(ledger.judge())
 
 
-def holdout(family: Null, length: int, trials: int, seed: int) -> Events:
-    """The best of `trials` on 250 periods is tested on the next `length`."""
-    returns = replace(family, shape=(250 + length, trials)).draw(seed)
-    return {"confirmed": closed(seed, returns[:250]).look(returns[250:], 250) == "confirmed"}
+def holdout(family: Null, length: int, trials: int, seed: int, developed: int = 250) -> Events:
+    """The best of `trials` is selected, and the next `length` periods are sealed and looked at."""
+    returns = replace(family, shape=(developed + length, trials)).draw(seed)
+    ledger = closed(seed, returns[:developed], replicates=QUICK_REPLICATES)
+    return {"confirmed": ledger.look(returns[developed:], developed) == "confirmed"}
 
 
 def peers(family: Null, seed: int) -> Events:
@@ -106,28 +95,38 @@ def peers(family: Null, seed: int) -> Events:
 
 
 _SHORT = {name: replace(NULLS[name], shape=(250, 100)) for name in ("gaussian", "skew -2", "ar 0.6")}
-_HOLDOUTS = [("gaussian", 250), ("ar 0.6", 60), ("skew -2", 36), ("crashes", 60), ("crashes", 120)]
-_BESIDE = "beside ten crash-prone, T=250"
-SECTIONS: dict[str, dict[str, Callable[[int], Events]]] = {
-    "nulls": {name: partial(null, it) for name, it in NULLS.items() if not it.unsolved},
-    "unsolved": {name: partial(null, it) for name, it in NULLS.items() if it.unsolved},
-    "power": {
-        "independent": partial(power, NULLS["gaussian"]),
-        "correlation 0.9": partial(power, NULLS["correlation 0.9"]),
-        "alone, T=250": partial(power, Null(nulls.gaussian, (250, 1))),
-        _BESIDE: partial(power, NULLS[_BESIDE]),
-    },
-    "climbs": {"outside a space": partial(hill_climb, False), "inside a space": partial(hill_climb, True)},
-    "holdouts": {
-        f"{name}, {size} periods, best of {trials}": partial(holdout, NULLS[name], size, trials)
-        for name, size in _HOLDOUTS
-        for trials in (5, 100)
-    },
-    "coverage": {f"true effects vary by {it:g}": partial(coverage, _SHORT["gaussian"], it) for it in (0, 1)},
-    "tests": {
-        f"{test}, {name}": partial(null, _SHORT[name], test=test, replicates=999)
-        for test in ("procedure", "holm", "deflated_sharpe")
-        for name in ("skew -2", "ar 0.6")
-    },
-    "peers": {f"{name}, T=250": partial(peers, it) for name, it in _SHORT.items()},
+_CASES = {name: NULLS[name] for name in NULLS if name.endswith("random signs")} | {
+    "overlapping 12, T=120": NULLS["overlapping 12, T=120"],
+    "overlapping 21, T=250": NULLS["overlapping 21, T=250"],
+    "half crash on 1% of days, T=500": NULLS["half crash on 1% of days, T=500"],
+    "beside ten crash-prone, T=250": NULLS["beside ten crash-prone, T=250"],
+    "drifting mean, T=120": NULLS["drifting mean, T=120"],
+    "drifting mean, 5 trials": replace(NULLS["drifting mean"], shape=(1000, 5)),
+    "long memory 0.1, 5 trials": replace(NULLS["long memory 0.1"], shape=(1000, 5)),
+}
+_LOOKS = {"crashes on 0.5% of days": "one trial, crashes on 0.5% of days, T=500", "long memory 0.3": "long memory 0.3"}
+SECTIONS = {
+    "cases": Section(
+        {name: partial(null, family, replicates=QUICK_REPLICATES) for name, family in _CASES.items()}, share=0.5
+    ),
+    "looks": Section(
+        {name: partial(holdout, NULLS[family], 250, 100, developed=500) for name, family in _LOOKS.items()}, share=0.1
+    ),
+    "climbs": Section(
+        {"outside a space": partial(hill_climb, False), "inside a space": partial(hill_climb, True)}, share=0.25
+    ),
+    "coverage": Section(
+        {f"true effects vary by {spread}": partial(coverage, _SHORT["gaussian"], spread) for spread in (0, 1)},
+        share=0.25,
+    ),
+    "tests": Section(
+        {
+            f"{test}, {name}": partial(null, _SHORT[name], test=test, replicates=QUICK_REPLICATES)
+            for test in ("procedure", "holm", "deflated_sharpe")
+            for name in ("skew -2", "ar 0.6")
+        },
+        share=0.5,
+    ),
+    # The peers take up to a second a repetition.
+    "peers": Section({f"{name}, T=250": partial(peers, family) for name, family in _SHORT.items()}, share=0.2),
 }

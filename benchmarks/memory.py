@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from benchmarks.paces import EVERY_DAY, Pace
 from trialbook.analysis.holdouts import confirmation
 from trialbook.analysis.method import versions
 from trialbook.analysis.method.judgement import Judgement, judge
@@ -28,12 +29,13 @@ def dates(start: int, stop: int) -> list[str]:
 
 
 class Memory:
-    """One search on daily dates. `seed` stands in for the server's clock in making its seed."""
+    """One search on the dates of `pace`. `seed` stands in for the server's clock in making its seed."""
 
-    def __init__(self, seed: int, **protocol: Any) -> None:
-        self.history, self.seed = History(), seed
+    def __init__(self, seed: int, pace: Pace = EVERY_DAY, **protocol: Any) -> None:
+        self.history, self.seed, self.pace = History(), seed, pace
         self.blobs: dict[str, Blob] = {}
-        self.write(partial(searches.open_search, SearchPost(name="s", dataset="d", periods_per_year=365, **protocol)))
+        post = SearchPost(name="s", dataset="d", periods_per_year=pace.per_year, **protocol)
+        self.write(partial(searches.open_search, post))
 
     def read(self, hashes: Sequence[str]) -> list[Blob]:
         return [self.blobs[digest] for digest in hashes]
@@ -48,7 +50,7 @@ class Memory:
 
     def record(self, returns: Floats, params: Sequence[dict[str, Any]]) -> None:
         """`returns` is periods x trials. A column that is all NaN is a trial without a series."""
-        calendar = Calendar.of(np.arange(len(returns)) * stamps.DAY)
+        calendar = Calendar.of(self.pace.times(len(returns)))
         facts = (TrialFacts(key=str(number), params=its) for number, its in enumerate(params))
         series = (Observations.of(row, calendar) for row in np.ascontiguousarray(returns.T))
         self.write(Recording("s", list(map(Posted, facts, series)), self).decide)
@@ -58,7 +60,7 @@ class Memory:
 
     def look(self, later: Floats, start: int) -> str:
         """Select, seal the `later` periods, and return the verdict of one look at them."""
-        sealed = dates(start, start + len(later))
+        sealed = list(map(stamps.text, self.pace.times(start + len(later))[start:].tolist()))
         chosen = selections.record(describe(self.judge()), self.history.size)
         selection, key = self.write(lambda _: Plan([chosen])), chosen.selected[0].key
         self.write(partial(holdouts.seal, SealPost(name="h", dataset="d", start=sealed[0], end=sealed[-1])))

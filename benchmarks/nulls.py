@@ -25,15 +25,15 @@ SCALE = 0.01
 class Null:
     """`shape` is periods x trials run, and `declared` the size of the space if larger.
 
-    If `winner_only`, every trial is run but only the best by Sharpe ratio records its series. `unsolved`
-    marks the cases in which no in-sample test is known to hold its size.
+    If `winner_only`, every trial is run but only the best by Sharpe ratio records its series. `in_days`
+    marks a process whose rates are daily, so that a month of it is the sum of its days.
     """
 
     process: Process
     shape: Shape = (1000, 100)
     declared: int = 0
     winner_only: bool = False
-    unsolved: bool = False
+    in_days: bool = False
 
     @property
     def counted(self) -> int:
@@ -66,8 +66,9 @@ def crashes(random: Generator, shape: Shape, rate: float = 0.02) -> Floats:
 def autoregressive(random: Generator, shape: Shape, rho: float | Floats) -> Floats:
     values = random.standard_normal(shape)
     values[1:] *= np.sqrt(1 - np.square(rho))
-    for period in range(1, shape[0]):
-        values[period] += rho * values[period - 1]
+    # Each pass adds in the shocks of twice as many earlier periods.
+    for lag in 2 ** np.arange((shape[0] - 1).bit_length()):
+        values[lag:] += np.power(rho, lag) * values[:-lag]
     return values
 
 
@@ -119,6 +120,12 @@ def beside_crashes(random: Generator, shape: Shape, prone: int = 10, rate: float
     return np.hstack([gaussian(random, (shape[0], shape[1] - prone)), crashes(random, (shape[0], prone), rate)])
 
 
+def monthly(random: Generator, shape: Shape, process: Process) -> Floats:
+    """Sums of 21 days, rescaled to the size of one."""
+    days = process(random, (21 * shape[0], shape[1]))
+    return np.asarray(days.reshape(shape[0], 21, shape[1]).sum(axis=1) / math.sqrt(21))
+
+
 def trading_rules(random: Generator, shape: Shape) -> Floats:
     """Moving-average crossovers, half long-short and half long-only, on S&P 500 returns with random signs."""
     returns = _sp500()[-shape[0] - 250 :] * random.choice([-1, 1], shape[0] + 250)
@@ -157,32 +164,32 @@ NULLS = {
     "overlapping 10": Null(partial(overlapping, horizon=10)),
     "one in ten ar 0.6": Null(some_autoregressive),
     "skew -2": Null(skewed),
-    "crashes": Null(crashes),
+    "crashes": Null(crashes, in_days=True),
     "stochastic volatility": Null(stochastic_volatility),
     "ar 0.3, T=36": Null(partial(autoregressive, rho=0.3), (36, 100)),
     "overlapping 12, T=120": Null(partial(overlapping, horizon=12), (120, 100)),
     "overlapping 21, T=250": Null(partial(overlapping, horizon=21), (250, 100)),
     "one trial, ar 0.6, T=60": Null(partial(autoregressive, rho=0.6), (60, 1)),
-    "option sellers": Null(option_sellers),
+    "option sellers": Null(option_sellers, in_days=True),
     "ragged, ar 0.3": Null(partial(ragged, process=partial(autoregressive, rho=0.3)), (600, 100)),
     "ragged, skewed": Null(partial(ragged, process=skewed), (600, 100)),
     "space of a million, skewed": Null(skewed, declared=10**6),
     "space of a million, crashes": Null(crashes, declared=10**6),
     "winner only, skewed, T=500": Null(skewed, (500, 200), winner_only=True),
-    "winner only, crashes, T=500": Null(crashes, (500, 200), winner_only=True),
+    "winner only, crashes, T=500": Null(crashes, (500, 200), winner_only=True, in_days=True),
     "season of 12, T=120": Null(seasonal, (120, 50)),
     "half crash on 1% of days, T=500": Null(partial(beside_crashes, prone=25, rate=0.01), (500, 50)),
-    "drifting mean": Null(drifting, unsolved=True),
-    "drifting mean, T=120": Null(partial(drifting, size=0.3, rho=0.9), (120, 50), unsolved=True),
-    "one trial, long memory 0.1": Null(partial(long_memory, d=0.1), (1000, 1), unsolved=True),
-    "one trial, crashes on 0.5% of days, T=500": Null(partial(crashes, rate=0.005), (500, 1), unsolved=True),
-    "long memory 0.1": Null(partial(long_memory, d=0.1), unsolved=True),
-    "long memory 0.3": Null(partial(long_memory, d=0.3), unsolved=True),
-    "one trial, crashes, T=36": Null(crashes, (36, 1), unsolved=True),
-    "one trial, crashes, T=60": Null(crashes, (60, 1), unsolved=True),
-    "winner only, skewed, T=120": Null(skewed, (120, 200), winner_only=True, unsolved=True),
-    "winner only, crashes, T=120": Null(crashes, (120, 200), winner_only=True, unsolved=True),
-    "beside ten crash-prone, T=250": Null(beside_crashes, (250, 11), unsolved=True),
+    "drifting mean": Null(drifting),
+    "drifting mean, T=120": Null(partial(drifting, size=0.3, rho=0.9), (120, 50)),
+    "one trial, long memory 0.1": Null(partial(long_memory, d=0.1), (1000, 1)),
+    "one trial, crashes on 0.5% of days, T=500": Null(partial(crashes, rate=0.005), (500, 1), in_days=True),
+    "long memory 0.1": Null(partial(long_memory, d=0.1)),
+    "long memory 0.3": Null(partial(long_memory, d=0.3)),
+    "one trial, crashes, T=36": Null(crashes, (36, 1)),
+    "one trial, crashes, T=60": Null(crashes, (60, 1)),
+    "winner only, skewed, T=120": Null(skewed, (120, 200), winner_only=True),
+    "winner only, crashes, T=120": Null(crashes, (120, 200), winner_only=True),
+    "beside ten crash-prone, T=250": Null(beside_crashes, (250, 11)),
 }
 if find_spec("arch"):
     NULLS["S&P 500 rules, random signs"] = Null(trading_rules)

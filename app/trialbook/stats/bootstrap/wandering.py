@@ -59,7 +59,7 @@ class Wandering:
 def weigh_wandering(panel: Panel, trials: Index, block_length: int) -> Wandering:
     """The evidence of `trials`, the winner first, at spans longer than a block. Copies share one vote."""
     evidence = gather(panel, _log_likelihood_ratios, block_length, trials=trials)
-    sums = gather(panel, block_sums, max(2, min(panel.periods // block_length, MAX_COSINES)), trials=trials)
+    sums = gather(panel, _centred_sums, max(2, min(panel.periods // block_length, MAX_COSINES)), trials=trials)
     votes = uniqueness(sums, centre(sums)[0])
     odds = np.logaddexp(np.log(FAMILY_PRIOR) + votes @ evidence, np.log(WINNER_PRIOR) + evidence[0]) + np.log(_SHARES)
     return Wandering(special.softmax(np.append(odds, np.log(1 - FAMILY_PRIOR - WINNER_PRIOR)))[:-1])
@@ -82,6 +82,11 @@ def _variance(span: float) -> Floats:
 def _shown_variance(span: float, blocks: int) -> Floats:
     """What the spread of so many blocks about their mean is expected to give for `_variance(span)`."""
     return (blocks**2 * _variance(span / blocks) - _variance(span)) / (blocks - 1)
+
+
+def _centred_sums(tile: Floats, blocks: int) -> Floats:
+    """Blocks differ in length by a period, so two series' means would otherwise pass for a correlation."""
+    return block_sums(tile - centre(tile)[1][:, None], blocks)
 
 
 def _log_likelihood_ratios(tile: Floats, block_length: int) -> Floats:
