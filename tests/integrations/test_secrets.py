@@ -46,7 +46,7 @@ def by_trial(book, **_):
     search = book.search("s", **TERMS, space={"grid": {name: [value] for name, value in CONFIG.items()}})
     with search.trial(CONFIG) as trial:
         trial.record(noise(1)[0])
-    assert search.report().family.closed
+    assert (trial.params, search.report().family.closed) == (CONFIG, True)
     book.revision("d", b"prices", source="https://v.invalid/q?apikey=hunter2")
 
 

@@ -45,11 +45,11 @@ def _fallback(named: dict[str, Any], value: Any) -> Any:
     return name
 
 
-def jsonable(value: Any) -> Any:
-    """NumPy values become plain, infinities text, and functions and classes their names. Secrets are hidden."""
+def jsonable(value: Any, hide: bool = True) -> Any:
+    """NumPy values become plain, infinities text, and functions and classes their names. `hide` hides secrets."""
     try:
         json = to_json(value, fallback=partial(_fallback, {}), inf_nan_mode="strings")
-        return hide_secrets(from_json(json)) if may_hold_secrets(json) else from_json(json)
+        return hide_secrets(from_json(json)) if hide and may_hold_secrets(json) else from_json(json)
     except (PydanticSerializationError, TypeError, ValueError) as error:
         raise InvalidError(f"Parameters must be JSON values: {error}.", "params") from None
 

@@ -95,12 +95,12 @@ class Search:
         A failure records the exception's type and place, and with `error_text` its message too.
         `facts` are other fields of a trial, such as `parents`, `baseline` or `revision`.
         """
-        params, stated = jsonable(params), trials.as_span(span)
-        facts = {"key": key or default_key(params), "params": params, "span": stated, **facts}
+        recorded, stated = jsonable(params), trials.as_span(span)
+        facts = {"key": key or default_key(recorded), "params": recorded, "span": stated, **facts}
         self.guard.check(stated)
         self.post([trials.result(**facts, status="started")])
         self.guard.check(stated)  # The reply may have told of a new holdout.
-        trial = trials.Trial(facts)
+        trial = trials.Trial(facts, jsonable(params, hide=False))
         try:
             yield trial
         except BaseException as error:

@@ -59,9 +59,9 @@ def parcels(route: str, results: Iterable[Result]) -> Iterator[Parcel]:
 class Trial:
     """A running trial, from `search.trial`. What it records is posted when its block ends."""
 
-    def __init__(self, facts: dict[str, Any]) -> None:
+    def __init__(self, facts: dict[str, Any], params: dict[str, Any]) -> None:
         self.key: str = facts["key"]
-        self.params: dict[str, Any] = facts["params"]
+        self.params = params  # For the user's code, so with its secrets.
         self._facts = facts | {"status": "completed"}
         self._values: Floats | None = None
         self._calendar: Calendar | None = None
