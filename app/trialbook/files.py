@@ -3,13 +3,14 @@
 import os
 import tempfile
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from typing import BinaryIO
 
 import platformdirs
+from filelock import FileLock, Timeout
 
-from trialbook.errors import DiskError
+from trialbook.errors import DiskError, SetupError
 
 ADMIN_KEY = "admin.key"
 ADDRESS = "url"
@@ -24,6 +25,24 @@ def data_folder() -> Path:
 def state_folder() -> Path:
     """The client's checkpoints and outbox."""
     return Path(os.environ.get("TRIALBOOK_STATE_DIR") or platformdirs.user_state_path("trialbook") / "client")
+
+
+def witness_folder() -> Path:
+    return platformdirs.user_data_path("trialbook") / "witness"
+
+
+@contextmanager
+def locked(folder: Path) -> Iterator[None]:
+    """A data folder, made if need be, for this process alone."""
+    with ExitStack() as stack:
+        try:
+            folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+            stack.enter_context(FileLock(folder / "lock", timeout=0))
+        except Timeout:
+            raise SetupError(f"Another trialbook is running on {folder}. Stop it, or use another --data-dir.") from None
+        except OSError as error:
+            raise SetupError(f"Cannot use the data folder {folder}: {error.strerror}.") from None
+        yield
 
 
 @contextmanager

@@ -1,8 +1,10 @@
 """Writing a bundle: every entry up to a checkpoint, and the series that its scope needs."""
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from hashlib import sha256
 from typing import TypeVar
 
+from trialbook.audit.carried import Carried
 from trialbook.record import canonical
 from trialbook.record.checkpoints import Checkpoint
 from trialbook.record.entries import Body, Entry
@@ -12,14 +14,16 @@ from trialbook.record.signed_notes import Signer
 
 T = TypeVar("T")
 MAGIC = b"trialbook bundle "
-VERSION = 1
+# Version 2 adds cosignatures. A bundle that has none is written as version 1, which every release reads.
+PLAIN, COSIGNED = 1, 2
 END = b"end\n"
 _CHUNK = 4 * 2**20
 
 
-def scope_text(checkpoint: Checkpoint, search: str | None) -> str:
+def scope_text(checkpoint: Checkpoint, search: str | None, cosignatures: bytes = b"") -> str:
     """Signed beside the checkpoint, or else series could be dropped by claiming a narrower scope."""
-    return f"trialbook bundle scope\n{checkpoint.text()}{canonical.dumps(search).decode()}\n"
+    carried = f"cosignatures {sha256(cosignatures).hexdigest()}\n" if cosignatures else ""
+    return f"trialbook bundle scope\n{checkpoint.text()}{carried}{canonical.dumps(search).decode()}\n"
 
 
 def in_scope(history: History, size: int, search: str | None) -> list[SearchLog]:
@@ -52,10 +56,16 @@ def write(
     search: str | None,
     rows: Iterable[tuple[int, bytes, bytes]],
     stored: Callable[[Sequence[str]], Sequence[Blob | None]],
+    carried: Sequence[Carried] = (),
 ) -> Iterator[bytes]:
     """The bundle in chunks. What the store holds goes in unchecked, so that the auditor sees any damage."""
-    notes = (signer.sign(text).encode() for text in (checkpoint.text(), scope_text(checkpoint, search)))
-    yield b"%b%d\n" % (MAGIC, VERSION) + b"".join(b"note %d\n%b" % (len(note), note) for note in notes)
+    cosignatures = b"".join(map(bytes, carried))
+    yield b"%b%d\n" % (MAGIC, COSIGNED if cosignatures else PLAIN)
+    for text in (checkpoint.text(), scope_text(checkpoint, search, cosignatures)):
+        note = signer.sign(text).encode()
+        yield b"note %d\n%b" % (len(note), note)
+    if cosignatures:
+        yield b"cosignatures %d\n%b" % (len(carried), cosignatures)
     lines = (b"%b %b\n" % (leaf.hex().encode(), data) for _, leaf, data in rows)
     yield from map(b"".join, _batches((line, len(line)) for line in lines))
     wanted = needed(history, checkpoint.size, search)

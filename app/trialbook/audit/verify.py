@@ -9,13 +9,17 @@ from pathlib import Path
 from typing import BinaryIO
 
 from trialbook.audit import bundle
-from trialbook.errors import UnknownVersionError, VerificationError
+from trialbook.audit.carried import Carried
+from trialbook.audit.witnessed import Witnessed, dated, hear, require_whole
+from trialbook.errors import InvalidError, UnknownVersionError, VerificationError
 from trialbook.record import canonical, entries, limits
-from trialbook.record.checkpoints import Checkpoint
+from trialbook.record.checkpoints import Checkpoint, keys_for
+from trialbook.record.cosignatures import Cosignature, WitnessKey
 from trialbook.record.history import History
 from trialbook.record.series import Blob, checked
 from trialbook.record.signed_notes import Verifier, open_note
 from trialbook.record.tree import Tree, leaf_hash
+from trialbook.record.witness_protocol import MESSAGE_BYTES
 
 
 @dataclass(frozen=True)
@@ -37,24 +41,40 @@ class BundleBlobs:
 
 @dataclass(frozen=True)
 class Verified:
-    """A bundle that holds. `search` is its scope, or None for the whole project."""
+    """A bundle that holds. `search` is its scope, or None for the whole project.
+
+    If it was checked against witnesses, `witnessed` dates each selection and forward test, and `cosigned` has each
+    witness's last cosignature.
+    """
 
     checkpoint: Checkpoint
     search: str | None
     history: History
     blobs: BundleBlobs
+    witnessed: Sequence[Witnessed] = ()
+    cosigned: Sequence[Cosignature] = ()
 
 
 def verify(
-    path: str | Path, keys: str | Sequence[str], checkpoints: Mapping[str, str] | None = None, name: str = ""
+    path: str | Path,
+    keys: str | Sequence[str],
+    checkpoints: Mapping[str, str] | None = None,
+    name: str = "",
+    *,
+    witnesses: str | Sequence[str] = (),
+    retired_witnesses: str | Sequence[str] = (),
 ) -> Verified:
     """Raise `VerificationError`, naming the place, unless the bundle holds and extends each checkpoint.
 
     `keys` are verifier keys. `checkpoints` maps a label, such as a file name, to a signed note kept earlier.
+    Each of `witnesses`, by its public key, must have cosigned every entry. A retired one dates those that it saw.
     """
-    verifiers = [Verifier.parse(key) for key in ([keys] if isinstance(keys, str) else keys)]
+    verifiers = list(map(Verifier.parse, _listed(keys)))
+    current, retired = (list(map(WitnessKey.parse, _listed(given))) for given in (witnesses, retired_witnesses))
+    if retired and not current:
+        raise InvalidError("A retired witness cannot vouch for the whole log. Name the one that replaced it too.")
     with Path(path).open("rb") as file, _blaming(name or str(path)):
-        checkpoint, search = _read_head(file, verifiers)
+        checkpoint, search, carried = _read_head(file, verifiers)
         history, tree = _read_entries(file, checkpoint)
         if search is not None and search not in history.searches:
             raise VerificationError(f"Its scope is search {search!r}, which no entry opens.")
@@ -62,7 +82,17 @@ def verify(
         if file.read(len(bundle.END) + 1) != bundle.END:
             raise VerificationError("It does not end after its last series: something was added or cut off.")
     _check_earlier(tree, checkpoint, checkpoints or {}, verifiers)
-    return Verified(checkpoint, search, history, BundleBlobs(Path(path), places))
+    with _blaming(name or str(path)):
+        testimonies = [hear(key, carried, checkpoint, tree) for key in (*current, *retired)]
+        for testimony in testimonies[: len(current)]:
+            require_whole(testimony, checkpoint)
+        witnessed = dated(history, testimonies) if current else []
+    cosigned = [testimony.cosignatures[-1] for testimony in testimonies if testimony.cosignatures]
+    return Verified(checkpoint, search, history, BundleBlobs(Path(path), places), witnessed, cosigned)
+
+
+def _listed(keys: str | Sequence[str]) -> Sequence[str]:
+    return [keys] if isinstance(keys, str) else keys
 
 
 @contextmanager
@@ -73,21 +103,30 @@ def _blaming(place: str) -> Iterator[None]:
         raise VerificationError(f"{place}: {error}") from None
 
 
-def _read_head(file: BinaryIO, keys: list[Verifier]) -> tuple[Checkpoint, str | None]:
+def _read_head(file: BinaryIO, keys: list[Verifier]) -> tuple[Checkpoint, str | None, list[Carried]]:
     version = re.fullmatch(bundle.MAGIC + rb"([1-9][0-9]*)\n", file.readline(32))
     if not version:
         raise VerificationError("It is not a trialbook bundle.")
-    if int(version[1]) != bundle.VERSION:
+    if int(version[1]) not in (bundle.PLAIN, bundle.COSIGNED):
         raise UnknownVersionError(f"The bundle has format {int(version[1])}, which this release lacks. Upgrade it.")
     with _blaming("its checkpoint"):
         checkpoint = Checkpoint.open(_read_note(file), *keys)
     with _blaming("its scope"):
-        text = open_note(_read_note(file), *keys)
-        named = text.split("\n")[-2]
-        search = canonical.loads(named.encode()) if re.fullmatch(r'"(?:[^"\\]|\\["\\])*"', named) else None
-        if text != bundle.scope_text(checkpoint, search):
-            raise VerificationError("It belongs to another checkpoint.")
-    return checkpoint, search
+        text = open_note(_read_note(file), *keys_for(checkpoint.origin, keys))
+    with _blaming("its cosignatures"):
+        carried = _read_cosignatures(file, checkpoint.origin) if int(version[1]) == bundle.COSIGNED else []
+    named = text.split("\n")[-2]
+    search = canonical.loads(named.encode()) if re.fullmatch(r'"(?:[^"\\]|\\["\\])*"', named) else None
+    if text != bundle.scope_text(checkpoint, search, b"".join(map(bytes, carried))):
+        raise VerificationError("its scope: It belongs to another checkpoint, or to other cosignatures.")
+    return checkpoint, search, carried
+
+
+def _read_cosignatures(file: BinaryIO, origin: str) -> list[Carried]:
+    count = re.fullmatch(rb"cosignatures ([1-9][0-9]{0,8})\n", file.readline(32))
+    if not count:
+        raise VerificationError("They are missing.")
+    return [Carried.parse(origin, file.readline(MESSAGE_BYTES)) for _ in range(int(count[1]))]
 
 
 def _read_note(file: BinaryIO) -> str:

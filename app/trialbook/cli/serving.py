@@ -37,14 +37,24 @@ def serve(
     scheduler: Annotated[
         str | None, typer.Option(envvar="TRIALBOOK_SCHEDULER", help="A Dask scheduler on which to run analyses.")
     ] = None,
+    witness: Annotated[
+        list[str] | None,
+        typer.Option(
+            envvar="TRIALBOOK_WITNESSES", metavar="KEY@URL", help="A witness to ask for cosignatures. Repeatable."
+        ),
+    ] = None,
 ) -> None:
     """Serve the API and the pages."""
     from trialbook.server import monitoring, service
+    from trialbook.server.witnesses.remote import Remote
 
-    folder = _folder(data_dir)
+    folder, witnesses = _folder(data_dir), list(map(Remote.parse, witness or ()))
     monitoring.log_to_stderr()
     service.tune_process()
-    with suppress(KeyboardInterrupt), service.running(folder, host, port, database_url, scheduler) as running:
+    with (
+        suppress(KeyboardInterrupt),
+        service.running(folder, host, port, database_url, scheduler, witnesses=witnesses) as running,
+    ):
         typer.echo(f"trialbook is serving at {running.url}")
         typer.echo(f"Open it in a browser and sign in with the admin key in {folder / files.ADMIN_KEY}")
         typer.echo(f"The API's documentation is at {running.url}/docs. Ctrl-C stops the server.")
@@ -108,7 +118,7 @@ def rotate_key(
     from trialbook.server import signing
 
     folder = _folder(data_dir)
-    with data_folder.existing_ledger(folder, database_url) as directory, data_folder.locked(folder):
+    with data_folder.existing_ledger(folder, database_url) as directory, files.locked(folder):
         *earlier, new = signing.rotate(folder, directory, lost)
     say(
         as_json,

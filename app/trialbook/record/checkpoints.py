@@ -8,15 +8,16 @@ from dataclasses import dataclass
 from typing import Self
 
 from trialbook.errors import VerificationError
-from trialbook.record.signed_notes import Verifier, encode, open_note
+from trialbook.record.signed_notes import HASH, Verifier, encode, open_note
 
-_CHECKPOINT = re.compile(r"([^\n]+)\n(0|[1-9][0-9]{0,17})\n([A-Za-z0-9+/]{43}=)\n(?:[^\n]+\n)*")
+SIZE = r"0|[1-9][0-9]{0,17}"
+_CHECKPOINT = re.compile(rf"([^\n]+)\n({SIZE})\n({HASH})\n(?:[^\n]+\n)*")
 _HANDOVER = "trialbook key handover\n"
 
 
 @dataclass(frozen=True)
 class Checkpoint:
-    """The size and root of one project's log. `origin` is the key's name, a slash and the project."""
+    """The size and root of one project's log. `origin` is the ledger's name, a slash and the project."""
 
     origin: str
     size: int
@@ -24,7 +25,7 @@ class Checkpoint:
 
     @classmethod
     def open(cls, note: str, *keys: Verifier) -> Self:
-        return cls.parse(open_note(note, *keys))
+        return cls.parse(open_note(note, *keys_for(note.partition("\n")[0], keys)))
 
     @classmethod
     def parse(cls, text: str) -> Self:
@@ -34,6 +35,24 @@ class Checkpoint:
 
     def text(self) -> str:
         return f"{self.origin}\n{self.size}\n{encode(self.root)}\n"
+
+
+def _names(origin: str) -> tuple[str, str]:
+    """A ledger's one key has two names in each log: the origin, as C2SP requires, and the ledger's own."""
+    return origin, origin.rpartition("/")[0]
+
+
+def signs_for(key: Verifier, origin: str) -> bool:
+    return key.name in _names(origin)
+
+
+def keys_for(origin: str, keys: Iterable[Verifier]) -> list[Verifier]:
+    """The keys, with those that sign for this log under both their names."""
+    return [
+        Verifier(name, key.public)
+        for key in keys
+        for name in (_names(origin) if signs_for(key, origin) else [key.name])
+    ]
 
 
 def handover_text(successor: Verifier) -> str:

@@ -2,28 +2,42 @@
 
 import base64
 import re
+from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import dataclass
-from functools import cached_property
 from hashlib import sha256
-from typing import Self
+from typing import ClassVar, Self
 
 from cryptography.exceptions import InvalidSignature
 from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey, Ed25519PublicKey
 
 from trialbook.errors import InvalidError, VerificationError
 
-_ED25519 = b"\x01"
-_KEY = r"([^\s+]+)\+([0-9a-f]{8})\+([A-Za-z0-9+/]{44})"
-_NOTE = re.compile(r"([^\x00-\x09\x0b-\x1f]*\n)\n((?:— [^\s+\x00-\x1f]+ [A-Za-z0-9+/=]+\n){1,100})")
+KEY_NAME = r"[^\s+\x00-\x1f]+"
+HASH = r"[A-Za-z0-9+/]{43}="
+_KEY = rf"({KEY_NAME})\+([0-9a-f]{{8}})\+([A-Za-z0-9+/]{{44}})"
+_LINES = re.compile(rf"(?:— {KEY_NAME} [A-Za-z0-9+/=]+\n){{1,100}}")
+_NOTE = re.compile(rf"([^\x00-\x09\x0b-\x1f]*\n)\n({_LINES.pattern})")
 
 
 def encode(data: bytes) -> str:
     return base64.b64encode(data).decode()
 
 
+def decode(text: str) -> bytes:
+    """Only the one spelling that `encode` gives, so that no byte of a note can change unnoticed."""
+    with suppress(ValueError):
+        if encode(data := base64.b64decode(text)) == text:
+            return data
+    raise VerificationError("A signature or hash is not canonical base64.")
+
+
 @dataclass(frozen=True)
 class Verifier:
     """A named public key. Its text form is `name+id+key`."""
+
+    ALGORITHM: ClassVar[bytes] = b"\x01"
+    DESCRIPTION: ClassVar[str] = "a verifier key. One reads name+id+key, as GET /verifier-key gives it"
 
     name: str
     public: bytes
@@ -33,32 +47,27 @@ class Verifier:
         match = re.fullmatch(_KEY, text.strip())
         if match and str(key := cls(match[1], base64.b64decode(match[3])[1:])) == match[0]:
             return key
-        raise InvalidError("This is not a verifier key. One reads name+id+key, as GET /verifier-key gives it.")
+        raise InvalidError(f"This is not {cls.DESCRIPTION}.")
 
-    @cached_property
+    @property
     def id(self) -> bytes:
-        return sha256(self.name.encode() + b"\n" + _ED25519 + self.public).digest()[:4]
+        return sha256(self.name.encode() + b"\n" + self.ALGORITHM + self.public).digest()[:4]
 
     def __str__(self) -> str:
-        return f"{self.name}+{self.id.hex()}+{encode(_ED25519 + self.public)}"
+        return f"{self.name}+{self.id.hex()}+{encode(self.ALGORITHM + self.public)}"
 
-    def _signed(self, text: str, line: str) -> bool:
-        _, name, encoded = line.split(" ")
+    def check(self, signature: bytes, message: bytes) -> None:
         try:
-            signature = base64.b64decode(encoded)
-            if name != self.name or signature[:4] != self.id:
-                return False
-            Ed25519PublicKey.from_public_bytes(self.public).verify(signature[4:], text.encode())
-            if encode(signature) == encoded:
-                return True
+            Ed25519PublicKey.from_public_bytes(self.public).verify(signature, message)
         except (ValueError, InvalidSignature):
-            pass
-        raise VerificationError(f"The signature by {name} does not match the text.")
+            raise VerificationError(f"The signature by {self.name} does not match the text.") from None
 
 
 @dataclass(frozen=True)
 class Signer:
     """A named private key."""
+
+    KEY: ClassVar[type[Verifier]] = Verifier
 
     name: str
     private: Ed25519PrivateKey
@@ -76,25 +85,51 @@ class Signer:
                 return signer
         raise InvalidError("This is not a signing key.")
 
-    @cached_property
+    @property
     def verifier(self) -> Verifier:
-        return Verifier(self.name, self.private.public_key().public_bytes_raw())
+        return self.KEY(self.name, self.private.public_key().public_bytes_raw())
 
     def secret(self) -> str:
-        seed = encode(_ED25519 + self.private.private_bytes_raw())
+        seed = encode(self.KEY.ALGORITHM + self.private.private_bytes_raw())
         return f"PRIVATE+KEY+{self.name}+{self.verifier.id.hex()}+{seed}"
 
-    def sign(self, text: str) -> str:
-        """A note of `text`, which ends in a newline."""
-        return f"{text}\n— {self.name} {encode(self.verifier.id + self.private.sign(text.encode()))}\n"
+    def sign(self, text: str, *keys: Verifier) -> str:
+        """A note of `text`, which ends in a newline. It has a line for each of `keys`: this key, under any name."""
+        signature = self.private.sign(text.encode())
+        return f"{text}\n" + "".join(signature_line(key, signature) for key in keys or [self.verifier])
+
+
+def signature_line(key: Verifier, signature: bytes) -> str:
+    return f"— {key.name} {encode(key.id + signature)}\n"
+
+
+def signatures(lines: str, key: Verifier) -> Iterator[bytes]:
+    """Those among a note's signature lines that have the key's name and id, unchecked."""
+    if not _LINES.fullmatch(lines):
+        raise VerificationError("These are not signature lines.")
+    for line in lines.split("\n")[:-1]:
+        _, name, encoded = line.split(" ")
+        if name == key.name and (signature := decode(encoded)).startswith(key.id):
+            yield signature.removeprefix(key.id)
+
+
+def split_note(note: str) -> tuple[str, str]:
+    """A note's text and its signature lines, both unchecked."""
+    if not (match := _NOTE.fullmatch(note)):
+        raise VerificationError("It is not a signed note.")
+    return match[1], match[2]
+
+
+def vouched(note: str, *keys: Verifier) -> tuple[str, str]:
+    """The text of a note that one of `keys` signed, and the lines by those keys. Others are passed over."""
+    text, lines = split_note(note)
+    known = dict.fromkeys((key, signature) for key in keys for signature in signatures(lines, key))
+    if not known:
+        raise VerificationError("It is not signed by the key given: it is from another ledger or another key.")
+    for key, signature in known:
+        key.check(signature, text.encode())
+    return text, "".join(signature_line(key, signature) for key, signature in known)
 
 
 def open_note(note: str, *keys: Verifier) -> str:
-    """The text of a note that one of `keys` signed. Signatures by unknown keys are passed over."""
-    match = _NOTE.fullmatch(note)
-    if not match:
-        raise VerificationError("It is not a signed note.")
-    text, lines = match[1], match[2].split("\n")[:-1]
-    if not sum(key._signed(text, line) for line in lines for key in keys):
-        raise VerificationError("It is not signed by the key given: it is from another ledger or another key.")
-    return text
+    return vouched(note, *keys)[0]

@@ -38,7 +38,7 @@ def back_up(folder: Path, url: str | None, out: Path) -> Snapshot:
 
 def restore(folder: Path, url: str | None, source: Path) -> Snapshot:
     """All or nothing, into a database that holds no ledger and a folder that holds no other key."""
-    with _opened(source) as (archive, snapshot, signer), data_folder.locked(folder):
+    with _opened(source) as (archive, snapshot, signer), files.locked(folder):
         if (found := signing.read(folder / signing.KEY)) and found.verifier != signer.verifier:
             raise SetupError(f"{folder} holds another signing key, which a restore never overwrites. Use a new folder.")
         with data_folder.reach_database(folder, url) as database, schema.setting_up(database) as connection:

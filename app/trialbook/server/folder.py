@@ -6,8 +6,6 @@ from collections.abc import Iterator
 from contextlib import ExitStack, closing, contextmanager
 from pathlib import Path
 
-from filelock import FileLock, Timeout
-
 from trialbook import files
 from trialbook.errors import SetupError
 from trialbook.server import signing
@@ -22,22 +20,9 @@ logger = logging.getLogger(__name__)
 
 
 @contextmanager
-def locked(folder: Path) -> Iterator[None]:
-    with ExitStack() as stack:
-        try:
-            folder.mkdir(mode=0o700, parents=True, exist_ok=True)
-            stack.enter_context(FileLock(folder / "lock", timeout=0))
-        except Timeout:
-            raise SetupError(f"Another trialbook is running on {folder}. Stop it, or use another --data-dir.") from None
-        except OSError as error:
-            raise SetupError(f"Cannot use the data folder {folder}: {error.strerror}.") from None
-        yield
-
-
-@contextmanager
 def open_database(folder: Path, url: str | None) -> Iterator[Database]:
     """The migrated database, to serve from: the one at `url`, or else the folder's own."""
-    with locked(folder), ExitStack() as stack:
+    with files.locked(folder), ExitStack() as stack:
         if url:
             schema.migrate(database := stack.enter_context(closing(Database(url))))
             for weakness in schema.weaknesses(database):

@@ -7,12 +7,13 @@ from dataclasses import dataclass
 
 from trialbook.errors import TrialbookError, VerificationError
 from trialbook.record import entries
-from trialbook.record.checkpoints import Checkpoint
+from trialbook.record.checkpoints import Checkpoint, keys_for
 from trialbook.record.entries import Body, Entry
 from trialbook.record.history import History
 from trialbook.record.signed_notes import Signer
 from trialbook.server.clock import Clock, system_clock
 from trialbook.server.drafts import Added, Draft, Plan, State
+from trialbook.server.store.cosignatures import Cosignatures
 from trialbook.server.store.database import Connection, transaction
 from trialbook.server.store.log import Log, Row
 
@@ -27,11 +28,20 @@ class Project:
     def __init__(self, name: str, log: Log, signer: Signer, clock: Clock = system_clock) -> None:
         self.name, self.log, self.signer, self.clock = name, log, signer, clock
         self.origin = f"{signer.name}/{name}"
+        self.cosignatures = Cosignatures(log.database, log.project, self.origin)
         self.state = State()
         self._lock = threading.Lock()
 
+    def head(self, state: State) -> Checkpoint:
+        return Checkpoint(self.origin, state.size, state.tree.root(state.size))
+
     def checkpoint(self, state: State) -> str:
-        return self.signer.sign(Checkpoint(self.origin, state.size, state.tree.root(state.size)).text())
+        """Signed under the ledger's name alone, since a client checks one in every reply."""
+        return self.signer.sign(self.head(state).text())
+
+    def published(self, state: State) -> str:
+        """The checkpoint for others to keep or cosign: signed under the log's name too."""
+        return self.signer.sign(self.head(state).text(), *keys_for(self.origin, [self.signer.verifier]))
 
     def refresh(self) -> State:
         """The state with everything that any process has committed."""

@@ -107,7 +107,13 @@ class _ReadRequest(Request):
         others = [pair for pair in request.scope["headers"] if pair[0] != b"content-type"]
         request.scope["headers"] = [*others, (b"content-type", b"application/json")]
         super().__init__(request.scope, request.receive)
-        self._body, self._json = body, parsed
+        self._bytes, self._parsed = body, parsed
+
+    async def body(self) -> bytes:
+        return self._bytes
+
+    async def json(self) -> Any:
+        return self._parsed
 
 
 class Guarded(APIRoute):

@@ -8,12 +8,14 @@ from fastapi.responses import PlainTextResponse, StreamingResponse
 from trialbook.analysis.report import listings
 from trialbook.audit import bundle
 from trialbook.errors import InvalidError
-from trialbook.record.checkpoints import Checkpoint
-from trialbook.schema.log import ConsistencyProof, InclusionProof, LogEntry
+from trialbook.record.signed_notes import Verifier
+from trialbook.schema.log import ConsistencyProof, InclusionProof, LogEntry, Witnessing
 from trialbook.schema.replies import Page
 from trialbook.server.api.access import At, Guarded, Limit, Offset, Reader, Session
 from trialbook.server.api.holdouts import BINARY
 from trialbook.server.report_cache import search_at
+from trialbook.server.witnesses import vouching
+from trialbook.server.witnesses.couriers import catch_up
 
 router = APIRouter(route_class=Guarded, tags=["log"])
 Size = Annotated[int | None, Query(ge=0, description="By default the log's size.")]
@@ -22,12 +24,25 @@ Size = Annotated[int | None, Query(ge=0, description="By default the log's size.
 @router.get("/checkpoint", response_class=PlainTextResponse)
 def read_checkpoint(session: Reader) -> str:
     """The log's size and root as a signed note. Keep it: a later log must extend it."""
-    return session.project.checkpoint(session.state)
+    return session.project.published(session.state)
 
 
 @router.get("/verifier-key", response_class=PlainTextResponse)
 def read_verifier_key(session: Reader) -> str:
+    """The public key, under the ledger's name. It is the same for every project."""
     return str(session.project.signer.verifier)
+
+
+@router.get("/log-key", response_class=PlainTextResponse)
+def read_log_key(session: Reader) -> str:
+    """The same key under the name of this log's origin, as other C2SP software requires."""
+    return str(Verifier(session.project.origin, session.project.signer.verifier.public))
+
+
+@router.get("/witnessed")
+def read_witnessed(session: Reader, position: At = None) -> Witnessing:
+    """By when each witness had seen the entry at `position`."""
+    return vouching.witnessed(session.project, session.state.position(position))
 
 
 @router.get("/key-handovers")
@@ -73,14 +88,15 @@ def _within(session: Session, lower: int, size: int | None, field: str) -> int:
 
 @router.get("/bundle", response_class=StreamingResponse, responses={200: BINARY})
 def export_bundle(session: Reader, search: str | None = None) -> StreamingResponse:
-    """Every entry, with the series of one search's family or else of the whole project."""
+    """Every entry, with the series of one search's family or else of the whole project, and the cosignatures."""
     project, state = session.project, session.state
     if search is not None:
         search_at(state, search, state.size)
-    checkpoint = Checkpoint(project.origin, state.size, state.tree.root(state.size))
+    catch_up(session.caller.ledger.couriers)
+    carried = vouching.for_bundle(project, state.size)
     rows = project.log.entries(0, state.size)
     return StreamingResponse(
-        bundle.write(state.history, checkpoint, project.signer, search, rows, project.log.stored),
+        bundle.write(state.history, project.head(state), project.signer, search, rows, project.log.stored, carried),
         media_type="application/octet-stream",
         headers={"Content-Disposition": f'attachment; filename="{project.name}-{state.size}.bundle"'},
     )

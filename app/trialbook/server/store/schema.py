@@ -22,6 +22,7 @@ REVOKE TEMPORARY ON DATABASE {database} FROM PUBLIC;
 GRANT SELECT ON alembic_version, projects, entries, series, deposits, signers, keys TO {role};
 GRANT INSERT ON entries, series, deposits, signers, keys TO {role};
 GRANT INSERT (name), UPDATE (size) ON projects TO {role};
+GRANT SELECT, INSERT ON cosignatures TO {role};
 GRANT SELECT, INSERT, DELETE ON sessions TO {role};
 GRANT UPDATE (revoked, grantor) ON keys TO {role}
 """
@@ -95,7 +96,8 @@ def migrate(database: Database, serving_role: str | None = None) -> None:
         upgrade(connection)
         if serving_role:
             names = {"role": serving_role, "database": driver(connection).info.dbname}
-            driver(connection).execute(sql.SQL(_GRANTS).format(**{it: sql.Identifier(names[it]) for it in names}))
+            quoted = {place: sql.Identifier(name) for place, name in names.items()}
+            driver(connection).execute(sql.SQL(_GRANTS).format(**quoted))
 
 
 def require_current(database: Database) -> None:

@@ -43,6 +43,16 @@ series, deposits = (
     for name in ("series", "deposits")
 )
 Index("series_by_hash", series.c.project, series.c.hash)
+cosignatures = Table(
+    "cosignatures",
+    metadata,
+    Column("project", Integer, primary_key=True),
+    Column("witness", Text, primary_key=True),
+    Column("size", BigInteger, primary_key=True),
+    Column("seconds", BigInteger, primary_key=True),
+    Column("root", LargeBinary, nullable=False),
+    Column("line", Text, nullable=False),
+)
 signers = Table(
     "signers",
     metadata,
