@@ -8,6 +8,7 @@ import numpy as np
 from trialbook.analysis.claims import register
 from trialbook.analysis.claims.budget import Budget
 from trialbook.analysis.claims.promise import Promise
+from trialbook.analysis.claims.worth import promise_at
 from trialbook.analysis.holdouts import coverage, exposures
 from trialbook.analysis.holdouts.looks import Look, development_of
 from trialbook.record import stamps
@@ -45,7 +46,7 @@ class Subject:
             development_of(search, picks[0], position, blobs) if picks else (np.empty(0, np.int64), np.empty(0))
         )
         pace = coverage.Expected.of(times, frequency).pace
-        expected = promise.net * math.sqrt(frequency) if promise else None
+        expected = promise.annual.estimate if promise else None
         return cls(search.name, expected, frequency, pace, power.persistence(past), max(len(picks), 1))
 
 
@@ -76,7 +77,7 @@ def of_sealing(history: History, holdout: Holdout, position: int, blobs: Blobs) 
     chosen = [entry for search in searches for entry in upto(search.selections, position)[-1:] if entry.body.selected]
     subject = Subject()
     if chosen:
-        subject = _selected(history, max(chosen, key=lambda entry: entry.position).body, blobs)
+        subject = _selected(history, max(chosen, key=lambda entry: entry.position).body, position, blobs)
     elif searches:
         subject = Subject.of(searches[-1], [], None, position, blobs)
     return _plan(history, position, subject, holdout, _years(holdout))
@@ -87,13 +88,13 @@ def of_look(history: History, exposure: int, blobs: Blobs) -> Plan:
     look = Look.of(history, exposure)
     together = history.get(Exposure, exposure).body.together or [look.selection_id]
     picks = sum(len(history.get(Selection, id).body.selected) for id in together)
-    subject = replace(_selected(history, look.selection, blobs), picks=picks)
+    subject = replace(_selected(history, look.selection, exposure, blobs), picks=picks)
     return _plan(history, exposure, subject, look.holdout, _years(look.span))
 
 
-def _selected(history: History, selection: Selection, blobs: Blobs) -> Subject:
+def _selected(history: History, selection: Selection, position: int, blobs: Blobs) -> Subject:
     search = history.searches[selection.search]
-    return Subject.of(search, selection.selected, Promise.of(selection.report), selection.at, blobs)
+    return Subject.of(search, selection.selected, promise_at(history, selection, position), selection.at, blobs)
 
 
 def _years(span: Span) -> float:

@@ -30,6 +30,11 @@ class NetSharpe:
     low: float
     high: float
 
+    @classmethod
+    def normal(cls, estimate: float, error: float) -> "NetSharpe":
+        reach = abs(float(error * special.ndtri(TAIL)))
+        return cls(float(estimate), float(estimate - reach), float(estimate + reach))
+
     def scaled(self, factor: float) -> "NetSharpe":
         low, high = sorted((self.low * factor, self.high * factor))
         return NetSharpe(self.estimate * factor, low, high)
@@ -109,8 +114,7 @@ def net_of_selection(pick: Chosen, rivals: Rivals) -> NetSharpe:
     if not found.weight.any():
         raise UnavailableError("The pick's sums over blocks of periods do not vary, so its error is unknown.")
     if len(found.value) == 1 and found.clarity[0] == 1 and not missing.count:
-        reach = abs(float(found.weight[0] * special.ndtri(TAIL)))
-        return NetSharpe(float(pick.sharpe), float(pick.sharpe - reach), float(pick.sharpe + reach))
+        return NetSharpe.normal(pick.sharpe, found.weight[0])
     side = -1.0 if rivals.two_sided and pick.sharpe < 0 else 1.0
     found = replace(found, value=side * found.value, exposure=found.exposure / pick.observations**0.5)
     luck = luck_of(found, missing)

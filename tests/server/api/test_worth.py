@@ -1,0 +1,93 @@
+import numpy as np
+import pytest
+
+from benchmarks import worlds
+from tests.ledgers import days, grid, noise, trial
+from trialbook import stats
+
+
+def net(api, search="s"):
+    return api.report(search)["statistics"]["winners_curse"]
+
+
+def three(figures):
+    return [figures[name] for name in ("estimate", "low", "high")]
+
+
+def shared_edge(trials=40, seed=0):
+    """Five years in which every trial has a true annual Sharpe ratio of 0.8."""
+    return noise(trials, 1260, seed) + 0.008 / 252**0.5
+
+
+def test_the_report_gives_what_the_arrays_do_and_a_bound_only_if_closed(api):
+    values = shared_edge()
+    for name, space in (("closed", grid(40)), ("open", None)):
+        api.open(name, name, new_dataset=True, space=space, replicates=999)
+        api.record_all(values * (1 + (space is None)), name)
+        found, expected = net(api, name), stats.net_sharpe(values.T, 252, adaptive=space is None)
+        assert three(found) == three(found["in_sample"]) == pytest.approx(three(vars(expected)))
+        assert (found["version"], found["lower_bound"] is None) == (2, space is None)
+        assert found["low"] - 0.1 < 0.8 < found["high"]
+        assert "not for markets that change" in found["method"]
+
+
+def test_a_climb_that_spans_two_searches_is_read_in_the_order_that_it_ran(api):
+    steps = worlds.hill_climb(np.random.default_rng(0), 252).returns.T / 100
+    for name, part in (("first", steps[:45]), ("s", steps[45:])):
+        api.open(name, replicates=999)
+        api.record_all(part, name)
+    assert net(api)["estimate"] == pytest.approx(stats.net_sharpe(steps.T, 252, adaptive=True).estimate)
+    assert net(api)["estimate"] < api.report()["winner"]["annual_sharpe"] / 3
+
+
+def test_a_fixed_bug_does_not_make_luck_look_small(api):
+    api.open(space=grid(40), replicates=999)
+    api.record_all(noise(40, 1260, seed=1) + np.linspace(0.002, 0.006, 40)[:, None])
+    api.record_all(shared_edge(), attempt=2)
+    assert net(api)["estimate"] == pytest.approx(stats.net_sharpe(shared_edge().T, 252, adaptive=True).estimate)
+
+
+def test_retracting_the_losers_gains_nothing(api):
+    values = noise(12, 1260)
+    api.open(space=grid(12), replicates=999)
+    api.record_all(values)
+    before = net(api)
+    for loser in np.argsort(values.mean(axis=1))[:-2]:
+        api.write("/searches/s/retractions", {"key": f"t{loser}", "reason": "it lost"})
+    assert three(net(api)) == pytest.approx(three(before))
+
+
+@pytest.mark.parametrize("rest", ["not run", "unrecorded", "scores"])
+def test_the_best_of_many_is_cut_when_only_its_series_is_kept(api, rest):
+    values = noise(200, 1260)
+    best = int(np.argmax(values.mean(axis=1)))
+    protocol = {"space": grid(1), "unrecorded_trials": 199} if rest == "unrecorded" else {"space": grid(200)}
+    api.open(replicates=999, **protocol)
+    api.record([trial(0, values[best]), *(trial(n, score=0.0) for n in range(1, 200) if rest == "scores")])
+    assert net(api)["estimate"] < 0.45 < 1 < api.report()["winner"]["annual_sharpe"]
+
+
+def test_summaries_get_a_figure(api):
+    sharpes = worlds.sharpes(shared_edge(100).T) * 252**0.5
+    api.open(space=grid(100))
+    api.record([trial(n, summary={"annual_sharpe": each, "observations": 1260}) for n, each in enumerate(sharpes)])
+    assert net(api)["estimate"] == pytest.approx(0.9, abs=0.25)
+
+
+@pytest.mark.parametrize("measure", ["returns", "ic"])
+@pytest.mark.parametrize("direction", ["less", "two_sided"])
+def test_the_other_side_is_a_mirror_image(api, direction, measure):
+    values = noise(20, edge=6)
+    for name, side, sign in (("up", "greater", 1), ("down", direction, -1)):
+        api.open(name, name, new_dataset=True, space=grid(20), direction=side, measure=measure, replicates=999)
+        api.record_all(sign * values, name)
+    up, down = net(api, "up"), net(api, "down")
+    assert three(down) == pytest.approx([-up["estimate"], -up["high"], -up["low"]])
+    assert up["estimate"] == pytest.approx(api.report("up")["winner"][up["unit"]], rel=0.2)
+
+
+def test_a_lone_trial_beside_a_baseline_keeps_its_figure(api):
+    values = noise(2, edge=2)
+    api.open(replicates=999)
+    api.record([trial(0, values[0]), trial(1, values[1], baseline=True)], dates=days(500))
+    assert net(api)["estimate"] == pytest.approx(api.report()["winner"]["annual_sharpe"])
