@@ -41,6 +41,9 @@ def needed(history: History, size: int, search: str | None) -> dict[str, tuple[i
     for holdout in {holdout for dataset in {log.dataset for log in logs} for holdout in history.sealed(dataset, size)}:
         outcomes = (history.outcomes.get(look.position) for look in holdout.exposures)
         entries += [outcome for outcome in outcomes if outcome and outcome.position <= size]
+    names = {log.name for log in logs}
+    followed = (test for test in list(history.forward.values()) if test.search in names)
+    entries += [posting for test in followed for posting in upto(test.postings, size)]
     hashes: dict[str, tuple[int, int]] = {}
     for entry in sorted(entries, key=lambda entry: entry.position):
         for series in series_of(entry.body):

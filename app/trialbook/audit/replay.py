@@ -14,12 +14,13 @@ from trialbook.analysis.report import selections, stages
 from trialbook.analysis.report.description import analyse
 from trialbook.analysis.report.statistics import STATISTICS
 from trialbook.analysis.series.panel import Source
-from trialbook.audit import bundle
+from trialbook.audit import bundle, forward
 from trialbook.audit.comparisons import Comparison, compare
 from trialbook.audit.verify import Verified
 from trialbook.errors import InvalidError, NotFoundError, UnknownVersionError, VerificationError
 from trialbook.record import entries
 from trialbook.record.entries import Entry, Outcome, Selection
+from trialbook.record.forward import Forward
 from trialbook.record.history import History
 from trialbook.schema.reports import StageReport
 
@@ -74,7 +75,13 @@ def _in_scope(history: History, search: str | None) -> list[Entry[Any]]:
         for exposure, outcome in history.outcomes.items()
         if history.get(entries.Exposure, exposure).body.selection in chosen
     ]
-    return [*chosen.values(), *tested]
+    followed = (log.opening for log in history.forward.values() if log.opening.body.selection in chosen)
+    return [*chosen.values(), *tested, *followed]
+
+
+def _replay_forward(history: History, entry: Entry[Forward], source: Source) -> Replayed:
+    log = history.forward[entry.position]
+    return Replayed(log.id, "forward test", log.search, list(forward.comparisons(history, log, source.blobs)))
 
 
 def _replay_look(history: History, entry: Entry[Outcome], source: Source) -> Replayed:
@@ -133,4 +140,5 @@ def _retired(entry: Entry[Selection]) -> list[str]:
 _REPLAYERS: dict[type, Callable[[History, Entry[Any], Source], Replayed]] = {
     Selection: _replay_selection,
     Outcome: _replay_look,
+    Forward: _replay_forward,
 }

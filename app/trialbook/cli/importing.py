@@ -18,7 +18,7 @@ if TYPE_CHECKING:
     from trialbook.cli.destination import Destination
 
 commands = typer.Typer()
-_HELPS = {
+HELPS = {
     "search": "The search to record in. It is opened if it is new.",
     "periods_per_year": "252 for daily returns, 12 for monthly. A new search needs it.",
     "dataset": "The data that the trials ran on. [default: the search's, or the project's only one]",
@@ -65,7 +65,7 @@ def _destination(target: Target) -> "Destination":
 
 
 @commands.command("import")
-@grouped(_HELPS)
+@grouped(HELPS)
 def import_file(
     file: Annotated[
         Path,
@@ -86,7 +86,7 @@ def import_file(
 
 
 @commands.command("import-optuna")
-@grouped(_HELPS)
+@grouped(HELPS)
 def import_optuna(
     storage: Annotated[str, typer.Argument(metavar="STORAGE", help="A database URL, or a journal file.")],
     target: Target,
@@ -108,7 +108,7 @@ def import_optuna(
 
 
 @commands.command("import-mlflow")
-@grouped(_HELPS)
+@grouped(HELPS)
 def import_mlflow(
     experiment: Annotated[str, typer.Argument(metavar="EXPERIMENT", help="Its name or id.")],
     target: Target,

@@ -7,7 +7,19 @@ import sys
 
 import typer
 
-from trialbook.cli import auditing, calibrating, claiming, deciding, demo, importing, keys, reading, sealing, serving
+from trialbook.cli import (
+    auditing,
+    calibrating,
+    claiming,
+    deciding,
+    demo,
+    following,
+    importing,
+    keys,
+    reading,
+    sealing,
+    serving,
+)
 from trialbook.cli.output import printable
 from trialbook.errors import TrialbookError, UnknownVersionError, VerificationError
 
@@ -20,7 +32,7 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
 )
-for module in (serving, demo, importing, reading, deciding, sealing, claiming, calibrating, auditing):
+for module in (serving, demo, importing, reading, deciding, sealing, claiming, following, calibrating, auditing):
     app.add_typer(module.commands)
 app.add_typer(keys.keys, name="keys")
 app.add_typer(keys.projects, name="projects")

@@ -11,6 +11,7 @@ from pydantic import TypeAdapter
 
 from trialbook.client import backlog, frames, provenance, reserves
 from trialbook.client.connection import Connection, OnProgress, path
+from trialbook.client.forward import Forward, forward_tests
 from trialbook.client.holdouts import Look, SharedLook, open_look
 from trialbook.client.params import jsonable
 from trialbook.client.progress import shown
@@ -21,6 +22,7 @@ from trialbook.client.trials import as_span
 from trialbook.record import stamps
 from trialbook.record.checkpoints import Checkpoint
 from trialbook.schema.claims import Claim, Gate, Requirement, Side
+from trialbook.schema.forward import ForwardTest
 from trialbook.schema.holdouts import Exposure, HoldoutStatus, SealedHoldout
 from trialbook.schema.listings import DatasetInfo, RevisionInfo, SearchInfo
 from trialbook.schema.log import LogEntry
@@ -130,6 +132,13 @@ class Book:
     def exposure(self, id: int) -> Look:
         """A look that is already on the record."""
         return Look(self.connection, Exposure.model_validate_json(self.connection.get(path("exposures", id))))
+
+    def follow(self, selection: Selection | int, key: str | None = None) -> Forward:
+        """Open a forward test of a selection's winner, or of the pick with this `key`. The same call finds it again."""
+        return Forward(self.connection, selection if isinstance(selection, int) else selection.id, key)
+
+    def forward_tests(self) -> list[ForwardTest]:
+        return forward_tests(self.connection)
 
     def declare_exposure(self, holdout: str, reason: str) -> Exposure:
         reply = self.connection.post(path("holdouts", holdout, "exposures"), {"reason": reason})

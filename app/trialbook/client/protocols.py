@@ -26,6 +26,12 @@ def factors_json(factors: Any) -> Any:
     """From a frame, one series, an array, a mapping from names to series, or a file."""
     if factors is None or (isinstance(factors, Mapping) and "columns" in factors):
         return factors
+    names, table = factor_table(factors)
+    columns = dict(zip(names, map(frames.json_values, table.values), strict=True))
+    return {"dates": frames.json_dates(table.calendar), "columns": columns}
+
+
+def factor_table(factors: Any) -> tuple[list[str], frames.Columns]:
     if isinstance(factors, Mapping):
         import pandas as pd
 
@@ -37,8 +43,7 @@ def factors_json(factors: Any) -> Any:
     names = [str(label).strip() if label else f"factor {number}" for number, label in enumerate(labels, 1)]
     if repeated := [name for name in names if names.count(name) > 1]:
         raise InvalidError(f"Two factors are both named {repeated[0]!r}. Rename one.", "factors")
-    columns = dict(zip(names, map(frames.json_values, table.values), strict=True))
-    return {"dates": frames.json_dates(table.calendar), "columns": columns}
+    return names, table
 
 
 def _read(path: str | os.PathLike[str]) -> Any:

@@ -13,6 +13,7 @@ from trialbook.errors import UnknownVersionError, VerificationError
 from trialbook.record import canonical, limits, stamps
 from trialbook.record.decisions import Decision
 from trialbook.record.fields import Alpha, Count, Days, Key, Model, Name, Position, Sha256, Span, Stamp, Text
+from trialbook.record.forward import Forward, ForwardEnd, ForwardReturns
 from trialbook.record.protocol import Protocol
 from trialbook.record.rulings import Ruling
 from trialbook.record.series import Series
@@ -253,7 +254,7 @@ class Outcome(Model):
 
 Body: TypeAlias = (
     Trial | Dataset | Link | Revision | Search | Amendment | Retraction | Note | Selection | Holdout | Deposit
-    | Exposure | Outcome | Void | Ruling
+    | Exposure | Outcome | Void | Ruling | Forward | ForwardReturns | ForwardEnd
 )  # fmt: skip
 # The format in which each kind is written. Raise it when the kind gains a field, so that earlier releases ask for an
 # upgrade. A kind starts at the newest format.
@@ -273,6 +274,9 @@ FORMATS = {
     "outcome": 2,
     "void": 2,
     "ruling": 2,
+    "forward": 2,
+    "forward_returns": 2,
+    "forward_end": 2,
 }
 B_co = TypeVar("B_co", covariant=True)
 

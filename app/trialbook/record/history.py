@@ -16,6 +16,8 @@ from typing import Any, TypeVar, cast
 from trialbook.errors import NotFoundError, VerificationError
 from trialbook.record import entries as kinds
 from trialbook.record.entries import Body, Entry
+from trialbook.record.forward import Forward, ForwardEnd, ForwardReturns
+from trialbook.record.forward_log import ForwardLog
 from trialbook.record.protocol import Protocol
 from trialbook.record.rulings import Ruling
 from trialbook.record.series import Series
@@ -137,6 +139,7 @@ class History:
         self.searches: dict[str, SearchLog] = {}
         self.holdouts: dict[str, HoldoutLog] = {}
         self.outcomes: dict[int, Entry[kinds.Outcome]] = {}
+        self.forward: dict[int, ForwardLog] = {}
         self.idempotent: dict[str, Entry[Body]] = {}
         self.blobs: dict[str, int] = {}
         self.rulings: list[Entry[Ruling]] = []
@@ -153,6 +156,11 @@ class History:
         if not self.has(kind, position):
             raise NotFoundError(f"There is no {kind.__name__.lower()} {position}.", kind.__name__.lower())
         return cast(Entry[B], self.entries[position - 1])
+
+    def forward_test(self, id: int) -> ForwardLog:
+        if id not in self.forward:
+            raise NotFoundError(f"There is no forward test {id}.", "id")
+        return self.forward[id]
 
     def linked(self, dataset: str, position: int, ever: bool = False) -> dict[str, Edge | None]:
         """The datasets that are the same data at `position`, or `ever` were, each with the edge that reached it."""
@@ -228,6 +236,12 @@ class History:
                 self.holdouts[body.holdout].exposures.append(entry)
             case kinds.Outcome():
                 self.outcomes[self.get(kinds.Exposure, body.exposure).position] = entry
+            case Forward():
+                self.forward[entry.position] = ForwardLog(entry, self.get(kinds.Selection, body.selection).body.search)
+            case ForwardReturns():
+                self.forward[body.forward].add(entry)
+            case ForwardEnd():
+                self.forward[body.forward].end = entry
 
     def _add_trial(self, entry: Entry[kinds.Trial]) -> None:
         trial, log = entry.body, self.searches[entry.body.search]
@@ -281,6 +295,8 @@ def series_of(body: Body) -> list[Series]:
         case kinds.Search() | kinds.Amendment():
             benchmark = body.protocol.benchmark.series if body.protocol.benchmark else None
             return [*([benchmark] if benchmark else []), *(factor.series for factor in body.protocol.factors)]
+        case ForwardReturns():
+            return body.named
         case kinds.Outcome():
             return [*body.series, *([body.benchmark] if body.benchmark else [])]
     return []

@@ -7,7 +7,19 @@ from fastapi import FastAPI
 from prometheus_client import CollectorRegistry
 
 from trialbook.schema.posts import TrialsPost
-from trialbook.server.api import admin, claims, datasets, health, holdouts, log, problems, reports, searches, trials
+from trialbook.server.api import (
+    admin,
+    claims,
+    datasets,
+    forward,
+    health,
+    holdouts,
+    log,
+    problems,
+    reports,
+    searches,
+    trials,
+)
 from trialbook.server.ledger import Ledger
 from trialbook.server.monitoring import Monitored
 from trialbook.server.web import site
@@ -43,7 +55,7 @@ def create_app(ledger: Ledger) -> FastAPI:
         telemetry={"logs": False, "tracing": False, "metrics": False, "auto_configure": False},
     )
     app.state.ledger, app.state.registry = ledger, CollectorRegistry()
-    for module in (trials, reports, searches, datasets, holdouts, claims, log):
+    for module in (trials, reports, searches, datasets, holdouts, forward, claims, log):
         app.include_router(module.router, prefix="/v1/projects/{project}")
     app.include_router(admin.router, prefix="/v1")
     app.include_router(health.public)

@@ -38,11 +38,15 @@ class State:
 
 @dataclass
 class Plan:
-    """What a request adds to the log, given its history. Empty for a retry."""
+    """What a request adds to the log, given its history. Empty for a retry.
+
+    A plan that depends on the time carries it, and its entries bear that time.
+    """
 
     bodies: list[Body] = field(default_factory=list)
     blobs: dict[str, Blob] = field(default_factory=dict)
     deposits: dict[str, Blob] = field(default_factory=dict)
+    time: str | None = None
 
 
 class Draft:
@@ -101,7 +105,7 @@ class Draft:
         """None if the log has gone beyond `state`."""
         self.plan_for(state)
         self._put_deposits(connection)
-        envelope = entries.envelope(author, self._clock(), key)
+        envelope = entries.envelope(author, self._plan.time or self._clock(), key)
         bodies = enumerate(zip(self._plan.bodies, self._encode(), strict=True), state.size + 1)
         if not (data := [envelope(body.kind, encoded, position) for position, (body, encoded) in bodies]):
             return []

@@ -42,10 +42,9 @@ class Budget:
         return Budget(self.alpha, [*self.others, *[1.0] * picks], self.failures + picks)
 
 
-def adjusted_p(history: History, position: int, claim_id: int, p: float) -> float:
-    """A forward test's p, adjusted for the project's other claims at `position`."""
-    others = (claim for claim in register.claims(history, position) if claim.counts and claim.id != claim_id)
-    return float(adjust_claims(p, list(map(_standing_p, others)))[0])
+def other_p_values(history: History, position: int, claim_id: int | None = None) -> list[float]:
+    """What a forward test is adjusted for: the p of each of the project's other claims at `position`."""
+    return [_standing_p(claim) for claim in register.claims(history, position) if claim.counts and claim.id != claim_id]
 
 
 def adjusted_today(history: History, claim: Claim) -> float:

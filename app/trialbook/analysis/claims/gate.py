@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 from trialbook.analysis.claims import budget, standing
 from trialbook.analysis.claims.lineage import Lineage
+from trialbook.analysis.forward.status import objections
 from trialbook.record import entries
 from trialbook.record.history import History
 from trialbook.schema.claim_wording import told
@@ -41,13 +42,14 @@ def needs_report(selection: Selection, terms: Terms) -> bool:
     return verdict_of(selection) != "confirmed" and verdict_of(selection) in _MEETS[terms.require]
 
 
-def decide(history: History, selection: Selection, now: Report | None, terms: Terms, position: int) -> Gate:
-    """`now` is the search's report at `position`, if `needs_report` asks for it."""
+def decide(history: History, selection: Selection, now: Report | None, terms: Terms, position: int, time: str) -> Gate:
+    """`now` is the search's report at `position`, if `needs_report` asks for it. A forward test is stale by `time`."""
     lineage = standing.lineage_of(history, history.get(entries.Selection, selection.id).body, position)
     reasons = [
         *(finding for finding in selection.since if finding.code in _FATAL),
         *_of_verdict(selection, lineage, now, terms),
         *_of_claims(history, lineage),
+        *_of_forward_tests(history, lineage, position, time),
         *_of_alpha(lineage.deciding.alpha if lineage.deciding else (now or selection.report).alpha, terms),
         *_of_side(selection.report, terms),
     ]
@@ -104,6 +106,12 @@ def _of_claims(history: History, lineage: Lineage) -> Iterator[Finding]:
             message=f"Method 1 confirmed look {passed.id} alone. Among the project's claims its p is {number(p)}.",
             remedy="Confirm it on new data.",
         )
+
+
+def _of_forward_tests(history: History, lineage: Lineage, position: int, time: str) -> Iterator[Finding]:
+    for claim in lineage.own:
+        if claim.kind == "forward":
+            yield from objections(history.forward[claim.id], position, time)
 
 
 def _is_of_method_1(history: History, claim: Claim) -> bool:

@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Iterator
 
+from trialbook.analysis.forward import claims as forward
 from trialbook.analysis.holdouts import exposures
 from trialbook.analysis.holdouts.index import index_of
 from trialbook.record import entries
@@ -14,7 +15,7 @@ from trialbook.schema.holdouts import LookTest
 
 def claims(history: History, position: int) -> list[Claim]:
     """In the order that they were opened."""
-    return of_looks(history, position)
+    return sorted([*of_looks(history, position), *forward.claims(history, position)], key=lambda claim: claim.id)
 
 
 def of_looks(history: History, position: int) -> list[Claim]:

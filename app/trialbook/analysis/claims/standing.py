@@ -48,11 +48,6 @@ def claims_of(history: History, selection: Entry[Selection], position: int) -> l
     return [*of_winner, *(claim for claim in own if claim not in of_winner)]
 
 
-def is_confirmed(history: History, selection_id: int, position: int) -> bool:
-    claim = lineage_of(history, history.get(Selection, selection_id).body, position).deciding
-    return bool(claim and claim.has_passed)
-
-
 def findings(lineage: Lineage, search: str, after: int = 0) -> Iterator[Finding]:
     """What a reader of the verdict would not guess, of the claims decided after position `after`."""
     deciding = lineage.deciding

@@ -1,7 +1,7 @@
 """Which dates a forward test expects, so that one left out is noticed. Times are microseconds since 1970."""
 
+from abc import ABC, abstractmethod
 from dataclasses import dataclass
-from typing import Protocol
 
 import numpy as np
 
@@ -12,40 +12,53 @@ from trialbook.record.stamps import DAY
 from trialbook.stats.panel import Mask
 
 _MONTH = stamps.YEAR / 12
+_NAMES = {1: "monthly", 3: "quarterly", 6: "half-yearly", 12: "yearly"}
 # A weekend or a holiday moves a week's date by up to two days, and a month's by up to six.
 _WEEK_SLIP, _MONTH_SLIP = 2, 6
+# No market closes for this long.
+_CLOSED = 31 * DAY
 # A step this many times the usual one has left something out.
 _LONG = 1.5
 # Steps within this share of the usual one are regular, and most of a regular series' steps are.
 _NEAR, _MOSTLY = 0.2, 0.45
 
 
-class Cadence(Protocol):
-    @property
-    def name(self) -> str: ...
+@dataclass(frozen=True)
+class Cadence(ABC):
+    """`step` is the usual time between observations."""
 
-    @property
-    def step(self) -> float:
-        """The usual time between observations."""
+    name: str
+    step: float
 
+    @abstractmethod
     def counts_from(self, opened: int) -> int:
         """The earliest time that can stand for a period which begins after `opened`."""
 
+    @abstractmethod
     def periods(self, times: Times) -> Times:
         """Equal for times that stand for the same period."""
 
+    @abstractmethod
     def fits(self, times: Times) -> Mask:
         """Whether each could be a date of such a series."""
 
+    @abstractmethod
     def missing(self, after: int, before: int, first: bool = False) -> int | None:
         """The first date expected between two. With `first`, `after` is the last time that does not count."""
 
+    def following(self, after: int, first: bool = False) -> int:
+        """The next date expected."""
+        expected = self.missing(after, after + int(3 * self.step) + _CLOSED, first)
+        return after + int(self.step) if expected is None else expected
+
+    def known_from(self, time: int) -> int:
+        """The earliest at which the return with this stamp could be known."""
+        return time
+
 
 @dataclass(frozen=True)
-class Daily:
+class Daily(Cadence):
     days: TradingDays
-    name = "daily"
-    step = float(DAY)
 
     def counts_from(self, opened: int) -> int:
         return (opened // DAY + 1) * DAY
@@ -62,12 +75,10 @@ class Daily:
 
 
 @dataclass(frozen=True)
-class Weekly:
+class Weekly(Cadence):
     """A date stands for the seven days that end on it. `anchor` is one such day."""
 
     anchor: int
-    name = "weekly"
-    step = 7.0 * DAY
 
     def counts_from(self, opened: int) -> int:
         earliest = opened // DAY + 7
@@ -85,20 +96,12 @@ class Weekly:
 
 
 @dataclass(frozen=True)
-class Monthly:
+class Monthly(Cadence):
     """A date stands for the `months` calendar months that end with its own. `anchor` is one such month."""
 
     months: int
     anchor: int
     day: int
-
-    @property
-    def name(self) -> str:
-        return {1: "monthly", 3: "quarterly", 6: "half-yearly", 12: "yearly"}[self.months]
-
-    @property
-    def step(self) -> float:
-        return self.months * _MONTH
 
     def counts_from(self, opened: int) -> int:
         earliest = int(_month(np.array(opened))) + self.months
@@ -115,29 +118,27 @@ class Monthly:
         last, following = self.periods(np.array([after, before])).tolist()
         return int(self._date(np.array(self.anchor + self.months * (last + 1)))) if following > last + 1 else None
 
+    def known_from(self, time: int) -> int:
+        """The start of a month names that month."""
+        last_week = int(_start(_month(np.array(time)) + self.months)) - _MONTH_SLIP * DAY
+        return last_week if self.day <= _MONTH_SLIP else time
+
     def _date(self, months: Times) -> Times:
         return np.minimum(_start(months) + (self.day - 1) * DAY, _start(months + 1) - DAY)
 
 
 @dataclass(frozen=True)
-class Spaced:
+class Spaced(Cadence):
     """Bars within a day, or any other spacing. A time stands for the step that ends on it.
 
     A pause longer than `longest` is allowed only from a time of day at which the development series paused to one
     at which it went on, and over no whole trading day.
     """
 
-    step: float
     longest: float
     days: TradingDays
     closes: frozenset[int] = frozenset()
     opens: frozenset[int] = frozenset()
-
-    @property
-    def name(self) -> str:
-        units = (("days", DAY), ("hours", DAY / 24), ("minutes", 6e7), ("seconds", 1e6))
-        unit, size = next((pair for pair in units if self.step >= 2 * pair[1]), units[-1])
-        return f"every {self.step / size:.3g} {unit}"
 
     def counts_from(self, opened: int) -> int:
         return opened + int(self.step) + 1
@@ -146,7 +147,11 @@ class Spaced:
         return times
 
     def fits(self, times: Times) -> Mask:
-        return np.diff(times, prepend=times[:1] - int(self.step)) >= (_LONG * self.step >= self.longest) * self.step / 3
+        shortest = self.step / 3 if self.longest <= _LONG * self.step else 0  # An irregular series has none.
+        return np.diff(times, prepend=times[:1] - int(self.step)) >= shortest
+
+    def following(self, after: int, first: bool = False) -> int:
+        return after + 1 if first else super().following(after)
 
     def missing(self, after: int, before: int, first: bool = False) -> int | None:
         if before - after <= self.longest:
@@ -168,29 +173,37 @@ def cadence(times: Times, periods_per_year: float) -> Cadence:
     step = float(np.quantile(steps, 0.5, method="lower"))
     regular = bool(np.mean(np.abs(steps - step) <= _NEAR * step) >= _MOSTLY)
     if regular and _near(step, DAY):
-        return Daily(TradingDays.of(times))
+        return Daily("daily", DAY, TradingDays.of(times))
     if regular and _near(step, 7 * DAY, 0.01):
-        return Weekly(int(np.bincount(times // DAY % 7).argmax()))
-    for months in (1, 3, 6, 12):
+        return Weekly("weekly", 7 * DAY, int(np.bincount(times // DAY % 7).argmax()))
+    for months in _NAMES:
         if regular and _near(step, months * _MONTH) and (np.diff(_month(times)) > 0).all():
             day = int(np.median((times - _start(_month(times))) // DAY)) + 1
-            return Monthly(months, int(_month(times[-1])), 31 if day >= 28 else day)
+            return Monthly(_NAMES[months], months * _MONTH, months, int(_month(times[-1])), 31 if day >= 28 else day)
     if not regular or step > DAY:
-        return Spaced(step, _LONG * (step if regular else float(np.quantile(steps, 0.99))), TradingDays.of(times))
+        return Spaced(
+            _every(step), step, _LONG * (step if regular else float(np.quantile(steps, 0.99))), TradingDays.of(times)
+        )
     pauses = np.flatnonzero(steps > _LONG * step)
     closes, opens = (frozenset((times[pauses + side] % DAY).tolist()) for side in (0, 1))
-    return Spaced(step, _LONG * step, TradingDays.of(times), closes, opens)
+    return Spaced(_every(step), step, _LONG * step, TradingDays.of(times), closes, opens)
 
 
 def _declared(periods_per_year: float) -> Cadence:
     step = stamps.YEAR / periods_per_year
     if 240 <= periods_per_year <= 366:
-        return Daily(TradingDays.plain(7 if periods_per_year >= 360 else 5))
+        return Daily("daily", DAY, TradingDays.plain(7 if periods_per_year >= 360 else 5))
     if _near(step, 7 * DAY, 0.05):
-        return Weekly(anchor=1)  # A Friday.
-    if months := next((months for months in (1, 3, 6, 12) if _near(step, months * _MONTH, 0.01)), None):
-        return Monthly(months, anchor=11, day=31)
-    return Spaced(step, _LONG * step, TradingDays.plain(5))
+        return Weekly("weekly", 7 * DAY, anchor=1)  # A Friday.
+    if months := next((months for months in _NAMES if _near(step, months * _MONTH, 0.01)), None):
+        return Monthly(_NAMES[months], months * _MONTH, months, anchor=11, day=31)
+    return Spaced(_every(step), step, _LONG * step, TradingDays.plain(5))
+
+
+def _every(step: float) -> str:
+    units = (("days", DAY), ("hours", DAY / 24), ("minutes", 6e7), ("seconds", 1e6))
+    unit, size = next((pair for pair in units if step >= 2 * pair[1]), units[-1])
+    return f"one every {step / size:.3g} {unit}"
 
 
 def _near(step: float, usual: float, share: float = _NEAR) -> bool:

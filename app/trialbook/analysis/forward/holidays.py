@@ -16,8 +16,9 @@ _EPOCH = date(1970, 1, 1)
 _YEARS, _AGREEING = 6, 2
 # A weekday trades if it is there at least this often, beside the commonest.
 _USUAL = 0.5
-# Where a holiday at the weekend is kept instead: Monday or Tuesday after it, or Friday before.
-_MOVED = {0: (-1, -2), 1: (-2,), 4: (1,)}
+# Where a holiday at the weekend is kept instead: the Monday after it, or the Friday before.
+_MOVED = {0: (-1, -2), 4: (1,)}
+_TUESDAY = 1
 # The holidays that move with Easter run from Carnival to Corpus Christi.
 _EASTER_SEASON = range(-48, 61)
 
@@ -70,6 +71,8 @@ def _likes(day: date) -> Iterator[Callable[[int], date]]:
     """Each way in which a holiday can recur: as a function from a year to its date in that year."""
     for shift in (0, *_MOVED.get(day.weekday(), ())):
         yield partial(_anniversary, day + timedelta(shift))
+    if (day.month, day.weekday()) == (12, _TUESDAY) and day.day in (27, 28):  # Christmas has taken the Monday.
+        yield partial(_anniversary, day.replace(day=26))
     week = (day.day - 1) // 7
     yield lambda year: _on_or_after(date(year, day.month, 1), day.weekday()) + timedelta(weeks=week)
     if day.day + 7 > monthrange(day.year, day.month)[1]:

@@ -13,7 +13,7 @@ from trialbook.record.history import History
 
 T = TypeVar("T")
 # Entries of these kinds cannot change who has seen a sealed range.
-_IRRELEVANT = {"selection", "note"}
+_IRRELEVANT = {"selection", "note", "forward", "forward_returns", "forward_end"}
 # Enough for every reader of a busy project to find the newest answers.
 _ANSWERS = 256
 

@@ -67,4 +67,4 @@ async def read_gate(
     at, now = max(id, session.state.size), None
     if gate.needs_report(selection, terms):
         now = await run_in_threadpool(report_of, await described(session, selection.search, at), at)
-    return await run_in_threadpool(gate.decide, session.history, selection, now, terms, at)
+    return await run_in_threadpool(gate.decide, session.history, selection, now, terms, at, session.project.clock())
