@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from benchmarks.paces import EVERY_DAY, Pace
-from trialbook.analysis.holdouts import confirmation
+from trialbook.analysis.claims import confirmation
 from trialbook.analysis.method import versions
 from trialbook.analysis.method.judgement import Judgement, judge
 from trialbook.analysis.report import selections
@@ -64,9 +64,9 @@ class Memory:
         chosen = selections.record(describe(self.judge()), self.history.size)
         selection, key = self.write(lambda _: Plan([chosen])), chosen.selected[0].key
         self.write(partial(holdouts.seal, SealPost(name="h", dataset="d", start=sealed[0], end=sealed[-1])))
-        exposure = self.write(partial(holdouts.expose, "h", ExposurePost(selection=selection), "benchmark"))
+        exposure = self.write(partial(holdouts.expose, "h", ExposurePost(selection=selection), "benchmark", self))
         post = OutcomePost.model_validate(
             {"dates": sealed, "trials": [{"key": key, "values": later[:, int(key)].tolist()}]}
         )
         size = self.write(partial(holdouts.conclude, exposure, post, "benchmark", self))
-        return confirmation.of_look(self.history, exposure, size, versions.newest().standing).verdict
+        return confirmation.of_look(self.history, exposure, size).verdict

@@ -77,25 +77,18 @@ def test_padding_with_near_copies_does_not_flatter(seed, outside):
     assert after.expected_sharpe >= before.expected_sharpe * (1 - 1e-9)
 
 
-def test_the_bound_is_positive_just_when_the_winner_passes():
+def test_the_cutoff_is_exceeded_just_when_the_winner_passes():
     runs = [judge(planted("gaussian", seed, 3), 120) for seed in range(20)]
     passed = [test.adjusted_p[winner] <= 0.05 for test, winner in runs]
-    assert [test.curse.sharpe_lower > 0 for test, _ in runs] == passed
+    assert [test.statistic[winner] > test.cutoff for test, winner in runs] == passed
     assert 0 < sum(passed) < 20
-
-
-def test_selection_is_taken_out_of_luck_but_not_of_a_clear_edge():
-    lucky = [judge(NULLS["gaussian"].draw(seed))[0].curse.sharpe_estimate for seed in range(20)]
-    assert np.mean(lucky) < 0.4 * expected_maximum(100) / np.sqrt(1000)
-    returns = planted("gaussian", 0, 10)
-    assert judge(returns)[0].curse.mean_estimate == pytest.approx(returns[:, 0].mean(), rel=0.01)
 
 
 def test_a_two_sided_test_finds_a_negative_edge():
     panel = as_panel(planted("gaussian", 0, -8))
     test = joint_test(panel, describe(panel), 0, 100, 999, two_sided=True)
     assert test.adjusted_p[0] == 0.001
-    assert test.curse.mean_estimate < test.curse.mean_lower < 0
+    assert test.statistic[0] > test.cutoff
 
 
 def test_a_thin_winner_gets_bonferroni_and_a_doubt(noise):
@@ -142,7 +135,7 @@ def test_the_best_real_predictor_passes_with_all_its_months():
 
 def test_too_few_replicates_give_no_cutoff(noise):
     test, _ = judge(noise, reps=9)
-    assert (test.cutoff, test.curse, test.effective_trials) == (None, None, None)
+    assert (test.cutoff, test.effective_trials) == (None, None)
 
 
 @pytest.mark.parametrize("change", [{"winner": 30}, {"counted": 29}, {"alpha": 0}])

@@ -13,27 +13,27 @@ commands = typer.Typer()
 @commands.command()
 def calibrate(
     search: Annotated[str | None, typer.Argument(help="[default: the Gaussian reference table]")] = None,
+    sharpe: Annotated[float, typer.Option(min=0.01, max=99, help="The annual Sharpe ratio to plant.")] = 1.0,
     as_json: AsJson = False,
 ) -> None:
-    """Run the primary test on a family's own series with no effect, and with a planted one."""
+    """Judge a family's own series again, with no edge and with a planted one."""
     if search is None:
         return _reference(as_json)
-    found = book().search(search).report(include=["calibration"]).statistics.calibration
+    found = book().search(search).report(include=[f"calibration:{sharpe:g}"]).statistics.calibration
     if not found.available:
         raise UnavailableError(found.reason)
-    smallest = "none that was tried"
-    if found.detectable_effect is not None:
-        smallest = (
-            f"{found.detectable_effect:.1f} standard errors, an annual Sharpe of {found.detectable_annual_sharpe:.2f}"
-        )
+    smallest = found.detectable_annual_sharpe
     return say(
         as_json,
         found,
-        f"The {found.test} test on {found.repetitions} redrawn histories of {found.trials} of this family's series:",
-        f"  passes pure noise {found.null_rate:.1%} of the time;",
-        f"  with one trial shifted {found.effect:g} standard errors, detects it {found.detection_rate:.1%} "
-        f"and locates it {found.location_rate:.1%} of the time.",
-        f"The smallest effect located 80% of the time is {smallest}.",
+        f"The {found.test} test, with its doubts, on {found.repetitions} redrawn histories of {found.trials} series:",
+        f"  passes pure noise {found.null_rate:.1%} (± {found.null_error:.1%}) of the time;",
+        f"  with one trial at an annual Sharpe of {found.annual_sharpe:g}, passes {found.detection_rate:.1%} "
+        f"(± {found.detection_error:.1%}), and passes that trial {found.location_rate:.1%} "
+        f"(± {found.location_error:.1%}).",
+        "No edge that was tried is located 80% of the time."
+        if smallest is None
+        else f"The smallest annual Sharpe that is located 80% of the time is {smallest:.2f}.",
     )
 
 

@@ -22,7 +22,7 @@ def report(
     from trialbook.client.connection import path
 
     ledger = book()
-    found = ledger.search(search).report(position, include or ())  # type: ignore[arg-type]
+    found = ledger.search(search).report(position, include or ())
     if html:
         ledger.connection.download(
             path("searches", search, "report.html"), html, position=found.position, include=include

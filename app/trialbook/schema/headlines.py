@@ -29,10 +29,12 @@ _LINES = {
     "minimum_backtest_length": ("Minimum backtest length", "{years} years"),
     "spurious_ic": ("IC expected by luck", "{exact} from {features} features"),
     "gaussian_reference": ("Gaussian reference", "cutoff {cutoff}, expected maximum {expected_maximum}"),
+    "sensitivity": ("Other blocks and bandwidths", "p from about {lowest_p} to {highest_p}"),
     "walk_forward": ("Walk-forward", "annual Sharpe {annual_sharpe}, p = {p_value}, over {folds} folds"),
     "calibration": (
         "Calibration",
-        "passes noise {null_rate}, locates {effect} errors {location_rate}; finds Sharpe {detectable_annual_sharpe}",
+        "passes noise {null_rate} (± {null_error}), locates Sharpe {annual_sharpe} {location_rate} "
+        "(± {location_error}); finds Sharpe {detectable_annual_sharpe} four times in five",
     ),
     "geometry": (
         "Sample",

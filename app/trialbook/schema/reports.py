@@ -1,6 +1,6 @@
 """A search's report, its trial table, and its recorded selections."""
 
-from typing import Any, Literal, TypeAlias
+from typing import Annotated, Any, Literal, TypeAlias
 
 from pydantic import Field
 
@@ -12,7 +12,8 @@ from trialbook.schema.holdouts import HoldoutStatus
 from trialbook.schema.replies import Finding, Reply
 from trialbook.schema.statistics import Statistics
 
-Extra: TypeAlias = Literal["procedure", "calibration"]
+# "calibration:1.5" plants an annual Sharpe ratio of 1.5.
+Extra: TypeAlias = Annotated[str, Field(pattern=r"^(procedure|calibration(:([1-9]\d?(\.\d+)?|0\.\d{0,2}[1-9]\d*))?)$")]
 
 
 class TrialCounts(Reply):

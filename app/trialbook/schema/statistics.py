@@ -170,15 +170,40 @@ class WalkForward(Statistic):
     mean: float
     annual_sharpe: float
     p_value: float
+    chances: int = Field(default=1, description="Searches in the family, times one more than the candidates left out.")
+    adjusted_p: float | None = Field(default=None, description="For those chances. It decides the verdict.")
+
+
+class Setting(Reply):
+    periods: int
+    t_statistic: float
+    p_value: float
+    adjusted_p: float = Field(description="By Sidak for the effective trials, so only near the primary test's.")
+
+
+class Sensitivity(Statistic):
+    """The data choose `block_length` and `bandwidth`. The others are shown, and decide nothing."""
+
+    method: str = "the winner's t at other block lengths, and Newey and West's at other bandwidths"
+    block_length: int
+    block_lengths: list[Setting]
+    bandwidth: int
+    bandwidths: list[Setting]
+    lowest_p: float
+    highest_p: float
 
 
 class Calibration(Statistic):
     method: str = "this family's centred series, redrawn in blocks"
     test: str
     null_rate: float
+    null_error: float | None = Field(default=None, description="Each error is a Monte Carlo standard error.")
     detection_rate: float
+    detection_error: float | None = None
     location_rate: float
-    effect: float = Field(description="The planted effect, in standard errors.")
+    location_error: float | None = None
+    annual_sharpe: float | None = Field(default=None, description="The planted edge.")
+    effect: float = Field(description="The same, in standard errors.")
     detectable_effect: float | None = Field(description="The smallest that is located 80% of the time.")
     detectable_annual_sharpe: float | None
     repetitions: int
@@ -223,6 +248,7 @@ class Statistics(Reply):
     minimum_backtest_length: Duration | Unavailable
     spurious_ic: SpuriousIC | Unavailable
     gaussian_reference: GaussianReference | Unavailable
+    sensitivity: Sensitivity | Unavailable = NOT_RECORDED
     walk_forward: WalkForward | Unavailable
     calibration: Calibration | Unavailable
     factor_model: FactorModel | Unavailable = NOT_RECORDED

@@ -3,9 +3,8 @@
 from trialbook.ranking import Metric, Ties
 from trialbook.stats.bootstrap.calibration import Calibration, Decision, calibrate
 from trialbook.stats.bootstrap.doubts import Doubt
-from trialbook.stats.bootstrap.holdout import HoldoutTest
-from trialbook.stats.bootstrap.joint import JointTest, WinnersCurse, joint_test
-from trialbook.stats.bootstrap.method_1 import holdout_test
+from trialbook.stats.bootstrap.holdout import HoldoutTest, holdout_test
+from trialbook.stats.bootstrap.joint import JointTest, joint_test
 from trialbook.stats.bootstrap.participation import participation_ratio
 from trialbook.stats.bootstrap.resample import Geometry, RomanoWolf, romano_wolf
 from trialbook.stats.forward.sequential import ForwardPath, ForwardState, forward_test
@@ -62,7 +61,6 @@ __all__ = [
     "Step",
     "Ties",
     "Window",
-    "WinnersCurse",
     "apply_step",
     "as_panel",
     "benjamini_hochberg",

@@ -29,7 +29,7 @@ def bonferroni(p: ArrayLike, counted: int | None = None) -> Floats:
 
 
 @np.errstate(divide="ignore", over="ignore")
-def sidak(p: ArrayLike, counted: int | None = None) -> Floats:
+def sidak(p: ArrayLike, counted: float | None = None) -> Floats:
     """Exact for independent trials."""
     values, count = _checked(p, counted)
     return np.asarray(-np.expm1(count * np.log1p(-values)))
@@ -51,7 +51,7 @@ def benjamini_yekutieli(p: ArrayLike, counted: int | None = None) -> Floats:
     return _step_up(values, count * float(special.digamma(count + 1) + np.euler_gamma))
 
 
-def as_count(counted: int, at_least: int = 1) -> float:
+def as_count(counted: float, at_least: int = 1) -> float:
     """A trial count as a float. A declared space can be larger than any float."""
     if not counted >= at_least:
         raise InvalidError(f"The trial count must be at least {at_least}, not {counted}.", field="counted")
@@ -63,7 +63,7 @@ def check_level(level: float, name: str = "alpha") -> None:
         raise InvalidError(f"{name} must lie between 0 and 1, not {level}.", field=name)
 
 
-def _checked(p: ArrayLike, counted: int | None) -> tuple[Floats, float]:
+def _checked(p: ArrayLike, counted: float | None) -> tuple[Floats, float]:
     values = np.atleast_1d(np.asarray(p, dtype=np.float64))
     if ((values < 0) | (values > 1)).any():
         raise InvalidError("A p-value must lie between 0 and 1.", field="p")

@@ -82,6 +82,12 @@ class Inference:
         resampled = self.adjusted["romano_wolf"]
         return np.where(np.isnan(resampled), self.adjusted["bonferroni"], resampled)
 
+    def over_all_dates(self) -> Group:
+        """The sample's series, beyond the primary test's window."""
+        members = need(self.sample).group.members
+        whole = next(group for group in self.funnel.groups if members[0] in group.members)
+        return whole.only(np.isin(whole.members, members))
+
     def of_winner(self, column: str) -> float:
         """Raises `UnavailableError`, with the reason, if the winner has no Sharpe ratio to test."""
         if self.winner is None:

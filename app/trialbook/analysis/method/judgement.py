@@ -8,9 +8,10 @@ from trialbook.analysis.availability import or_unavailable
 from trialbook.analysis.family.members import Family
 from trialbook.analysis.method.funnel import Funnel, apply_rule
 from trialbook.analysis.method.inference import Inference, infer
-from trialbook.analysis.method.primary import Primary
+from trialbook.analysis.method.primary import Primary, deciding_test
 from trialbook.analysis.method.recorded import survivors_digest
 from trialbook.analysis.method.versions import Method
+from trialbook.analysis.method.walk import Walk
 from trialbook.analysis.series.panel import Source
 from trialbook.record.decisions import Verdict
 from trialbook.record.entries import Manual, Pick
@@ -63,6 +64,15 @@ class Judgement:
         return passes and self.inference.sign < 0 and self.family.protocol.measure == "returns"
 
     @property
+    def walk(self) -> Walk | None:
+        """The joined picks of a walk-forward rule, if they are what decided."""
+        return self.primary.walk if isinstance(self.primary, Primary) else None
+
+    @property
+    def test(self) -> str:
+        return "walk_forward" if self.walk else deciding_test(self.inference)
+
+    @property
     def blocked_by(self) -> list[str]:
         """The codes of what holds a pass at `needs_holdout`."""
         return [*(finding.code for finding in self.open), *(doubt.code for doubt in self.doubts if doubt.blocking)]
@@ -86,7 +96,7 @@ def judge(
     inference = infer(funnel, method.chances(funnel), method.joint_test)
     deflated = or_unavailable(lambda: method.deflated_sharpe(inference))
     primary = or_unavailable(lambda: method.primary_test(inference, deflated))
-    doubts = list(method.doubts(inference, primary.p)) if isinstance(primary, Primary) else []
+    doubts = list(method.doubts(inference, primary)) if isinstance(primary, Primary) else []
     return Judgement(method, inference, deflated, primary, method.openness(family), doubts, _survivors(funnel))
 
 

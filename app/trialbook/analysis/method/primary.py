@@ -7,8 +7,10 @@ import numpy as np
 
 from trialbook import stats
 from trialbook.analysis.availability import need
+from trialbook.analysis.method import readings
 from trialbook.analysis.method.funnel import on_panel
 from trialbook.analysis.method.inference import Inference
+from trialbook.analysis.method.walk import Walk, walk_of
 from trialbook.schema.replies import Unavailable
 from trialbook.schema.statistics import DeflatedSharpe
 from trialbook.stats.bootstrap.doubts import NOT_RESAMPLED
@@ -29,10 +31,11 @@ EXTENDED = stats.Doubt(
 
 @dataclass(frozen=True)
 class Primary:
-    """The winner's adjusted p. `procedure` is the procedure test, if that is what gave it."""
+    """The winner's adjusted p. `procedure` or `walk` is the test that gave it, if either did."""
 
     p: float
     procedure: stats.ProcedureTest | None = None
+    walk: Walk | None = None
 
 
 def deciding_test(inference: Inference) -> str:
@@ -53,12 +56,17 @@ def of_last_window(inference: Inference, deflated: DeflatedSharpe | Unavailable)
     return Primary(float((inference.adjusted["holm"] if test == "holm" else inference.stepdown)[winner]))
 
 
+def of_joined_picks(inference: Inference, deflated: DeflatedSharpe | Unavailable) -> Primary:
+    """The same, but a rule that walks forward is judged by how its picks did next, once it has held them."""
+    inference.of_winner("sharpe")
+    walk = None if inference.funnel.manual else walk_of(inference.funnel)
+    return Primary(walk.p, walk=walk) if walk else of_last_window(inference, deflated)
+
+
 def repeat_rule(inference: Inference) -> stats.ProcedureTest:
     """The procedure test, which needs the sample's series on every stage's dates."""
     inference.of_winner("sharpe")
-    members, protocol = need(inference.sample).group.members, inference.protocol
-    whole = next(group for group in inference.funnel.groups if members[0] in group.members)
-    whole = whole.only(np.isin(whole.members, members))
+    whole, protocol = inference.over_all_dates(), inference.protocol
     return stats.procedure_test(
         whole.panel.named("repeating the rule"),
         on_panel(inference.funnel, whole),
@@ -81,10 +89,23 @@ def doubts_of_assumptions(inference: Inference, p: float) -> Iterator[stats.Doub
         yield CONTRADICTED
 
 
-def doubts_counting_extensions(inference: Inference, p: float) -> Iterator[stats.Doubt]:
+def doubts_counting_extensions(inference: Inference, primary: Primary) -> Iterator[stats.Doubt]:
     """The same, and Bonferroni over the lengths that the winner's series has had."""
-    yield from doubts_of_assumptions(inference, p)
+    yield from doubts_of_assumptions(inference, primary.p)
     window, parts = inference.evidence.window, inference.family.own[inference.funnel.selected[0]].series
     lengths = sum(not window or window.overlaps(part.start or "", part.end or "") for part in parts)
-    if p <= inference.protocol.alpha < p * lengths:
+    if primary.p <= inference.protocol.alpha < primary.p * lengths:
+        yield EXTENDED
+
+
+def doubts_pricing_information(inference: Inference, primary: Primary) -> Iterator[stats.Doubt]:
+    """The same, but an earlier length costs only as much as the data since then could have changed the result."""
+    alpha = inference.protocol.alpha
+    if primary.walk:
+        yield from primary.walk.test.doubts(alpha / primary.walk.chances)
+        charged = readings.p_of_walk(inference.family, primary.walk)
+    else:
+        yield from doubts_of_assumptions(inference, primary.p)
+        charged = readings.p_of_last_window(inference, primary.p)
+    if primary.p <= alpha < charged:
         yield EXTENDED

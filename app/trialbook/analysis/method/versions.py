@@ -26,6 +26,7 @@ from trialbook.record.series import Blobs
 from trialbook.schema.holdouts import LookTest
 from trialbook.schema.replies import Finding, Unavailable
 from trialbook.schema.statistics import DeflatedSharpe
+from trialbook.stats.bootstrap.method_1 import doubts_by_periods
 from trialbook.stats.panel import Mask
 
 
@@ -47,7 +48,7 @@ class Method:
     joint_test: JointTester
     deflated_sharpe: Callable[[Inference], DeflatedSharpe]
     primary_test: Callable[[Inference, DeflatedSharpe | Unavailable], Primary]
-    doubts: Callable[[Inference, float], Iterable[stats.Doubt]]
+    doubts: Callable[[Inference, Primary], Iterable[stats.Doubt]]
     across_families: AcrossFamilies
     # Out of sample: the test of a look's picks, and the verdict that looks leave a pick with.
     holdout_test: Callable[[Look, Results, Blobs], Tested]
@@ -70,7 +71,7 @@ METHOD_1 = Method(
     eligibility=eligibility.on_newest_revision,
     barred_by_values=ruin.no_bars,
     chances=chances.in_last_window,
-    joint_test=stats.joint_test,
+    joint_test=partial(stats.joint_test, find_doubts=doubts_by_periods),
     deflated_sharpe=deflation.lower_of_both,
     primary_test=primary.of_last_window,
     doubts=primary.doubts_counting_extensions,
@@ -89,7 +90,10 @@ METHOD_2 = replace(
     eligibility=eligibility.on_any_revision,
     barred_by_values=ruin.ruined,
     chances=chances.in_any_last_window,
+    joint_test=stats.joint_test,
     deflated_sharpe=deflation.resampled,
+    primary_test=primary.of_joined_picks,
+    doubts=primary.doubts_pricing_information,
     across_families=project.benjamini_hochberg,
 )
 METHODS = {method.version: method for method in (METHOD_1, METHOD_2)}

@@ -9,7 +9,6 @@ from trialbook.analysis.holdouts import exposures
 from trialbook.analysis.holdouts import findings as holdout_findings
 from trialbook.analysis.method.decisions import decide
 from trialbook.analysis.method.judgement import Judgement
-from trialbook.analysis.method.primary import deciding_test
 from trialbook.analysis.method.project import NOT_OUTSTANDING
 from trialbook.analysis.report import rulings
 from trialbook.analysis.report.description import Description
@@ -73,7 +72,7 @@ def report_of(description: Description, position: int) -> Report:
         context=_context(judgement, winner, position),
         holdouts=holdouts,
         claims=lineage.claims,
-        test=deciding_test(inference),
+        test=judgement.test,
         seed=search.seed,
         method_version=decision.method_version,
     )

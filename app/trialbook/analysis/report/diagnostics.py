@@ -9,12 +9,14 @@ from trialbook import stats
 from trialbook.analysis.availability import need, or_unavailable
 from trialbook.analysis.method.inference import Inference
 from trialbook.analysis.method.judgement import Judgement
+from trialbook.analysis.method.walk import walk_of
 from trialbook.analysis.series.panel import Excess
 from trialbook.errors import UnavailableError
 from trialbook.record import stamps
 from trialbook.schema import statistics as results
 from trialbook.schema.replies import Unavailable
 from trialbook.schema.reports import Extra
+from trialbook.stats.bootstrap.blocks import MIN_BLOCKS
 
 _LOGIT_BINS = 20
 
@@ -26,6 +28,14 @@ class Workings:
     judgement: Judgement
     include: frozenset[Extra]
     overfitting: stats.Overfitting | Unavailable
+
+    def asks_for(self, name: str) -> bool:
+        return any(extra.partition(":")[0] == name for extra in self.include)
+
+    @property
+    def planted_sharpe(self) -> float:
+        """The annual Sharpe ratio that a calibration plants: "calibration:1.5" asks for 1.5, and the default is 1."""
+        return max((float(size) for extra in self.include if (size := extra.partition(":")[2])), default=1.0)
 
     @classmethod
     def of(cls, judgement: Judgement, include: Collection[Extra]) -> "Workings":
@@ -133,27 +143,16 @@ def gaussian_reference(workings: Workings) -> results.GaussianReference:
 
 def walk_forward(workings: Workings) -> results.WalkForward:
     inference = workings.inference
-    rule = inference.protocol.rule
-    if not rule.walk_forward:
+    if not inference.protocol.rule.walk_forward:
         raise UnavailableError("The rule does not walk forward.")
-    limit = rule.stages[0].window.last if rule.stages[0].window else stamps.LATEST
-    held = []
-    for window, picks in ((run.window, run.survivors) for run in inference.funnel.runs if run.window):
-        first = window.last + rule.embargo_days * stamps.DAY
-        last = min(first + rule.walk_forward.step_days * stamps.DAY, limit)
-        for group in inference.funnel.groups:
-            for row in np.flatnonzero(np.isin(group.members, picks[:1])):
-                values, times = group.panel.values(int(row)), group.panel.times
-                trained = np.nansum(values[group.rows_in(window)])
-                side = -1.0 if inference.two_sided and trained < 0 else 1.0
-                held.append(side * values[(times > first) & (times <= last)])
-    if not any(map(len, held)):
-        raise UnavailableError("No fold picked a trial that has a series on later dates.")
-    test = stats.holdout_test(np.concatenate(held), seed=inference.family.search.seed)
+    if not (walk := workings.judgement.walk or walk_of(inference.funnel)):
+        raise UnavailableError(f"The folds' picks have fewer than {MIN_BLOCKS} observations on later dates.")
     return results.WalkForward(
-        folds=sum(len(part) > 0 for part in held),
-        observations=test.observations,
-        mean=test.mean,
-        annual_sharpe=test.sharpe * inference.protocol.periods_per_year**0.5,
-        p_value=test.p_value,
+        folds=walk.folds,
+        observations=walk.test.observations,
+        mean=walk.test.mean,
+        annual_sharpe=walk.test.sharpe * inference.protocol.periods_per_year**0.5,
+        p_value=walk.test.p_value,
+        chances=walk.chances,
+        adjusted_p=walk.p,
     )

@@ -8,6 +8,7 @@ from trialbook.analysis.availability import or_unavailable
 from trialbook.analysis.method.inference import ADJUSTMENTS
 from trialbook.analysis.report import calibration, diagnostics, skill, tests, worth
 from trialbook.analysis.report.diagnostics import Workings
+from trialbook.analysis.report.sensitivity import sensitivity
 from trialbook.errors import UnavailableError
 from trialbook.schema.replies import Unavailable
 from trialbook.schema.statistics import Statistic, Statistics
@@ -36,6 +37,7 @@ STATISTICS = {
     "spa": Listed(tests.spa),
     "procedure": Listed(tests.procedure, costly=True),
     "geometry": Listed(tests.geometry),
+    "sensitivity": Listed(sensitivity),
     "pbo": Listed(diagnostics.overfitting, version=2),
     "effective_trials": Listed(diagnostics.effective_trials),
     "winners_curse": Listed(worth.winners_curse, version=2),
@@ -45,8 +47,8 @@ STATISTICS = {
     "minimum_backtest_length": Listed(diagnostics.minimum_backtest_length),
     "spurious_ic": Listed(diagnostics.spurious_ic),
     "gaussian_reference": Listed(diagnostics.gaussian_reference),
-    "walk_forward": Listed(diagnostics.walk_forward),
-    "calibration": Listed(calibration.calibration, costly=True),
+    "walk_forward": Listed(diagnostics.walk_forward, version=2),
+    "calibration": Listed(calibration.calibration, version=2, costly=True),
 }
 
 
@@ -58,7 +60,7 @@ def _versioned(name: str, workings: Workings) -> Statistic | Unavailable:
     listed = STATISTICS[name]
 
     def compute() -> Statistic:
-        if listed.costly and name not in workings.include and name != workings.inference.protocol.test:
+        if listed.costly and not workings.asks_for(name) and name != workings.inference.protocol.test:
             raise UnavailableError(f"It is costly, so it comes on request: include={name}.")
         return listed.compute(workings)
 

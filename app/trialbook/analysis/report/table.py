@@ -8,7 +8,6 @@ import numpy as np
 from trialbook import stats
 from trialbook.analysis.method.funnel import Funnel
 from trialbook.analysis.method.judgement import Judgement
-from trialbook.analysis.method.primary import deciding_test
 from trialbook.analysis.series.panel import Excess
 from trialbook.record.entries import Status, Trial
 from trialbook.record.series import Floats
@@ -98,7 +97,7 @@ def _adjusted_p(judgement: Judgement) -> Floats:
     """Every attempt's p under the primary test. Two of the tests speak of the winner alone."""
     inference = judgement.inference
     per_trial = {"romano_wolf": inference.stepdown, "holm": inference.adjusted["holm"]}
-    column = per_trial.get(deciding_test(inference), np.full(len(inference.p_values), np.nan)).copy()
+    column = per_trial.get(judgement.test, np.full(len(inference.p_values), np.nan)).copy()
     if judgement.p is not None:
         column[inference.winner] = judgement.p
     return column

@@ -11,7 +11,7 @@ from trialbook.stats.bootstrap.blocking import choose_blocks
 from trialbook.stats.bootstrap.blocks import MIN_BLOCKS
 from trialbook.stats.bootstrap.doubts import TRADING_DAYS, Doubt
 from trialbook.stats.bootstrap.losses import with_rivals_losses
-from trialbook.stats.bootstrap.memory import measure_memory
+from trialbook.stats.bootstrap.memory import COARSE_BLOCKS, measure_memory
 from trialbook.stats.bootstrap.replicates import Design
 from trialbook.stats.bootstrap.samples import Blocked, Sample, one_series
 from trialbook.stats.bootstrap.tails import Tail
@@ -99,9 +99,10 @@ def _memory_p(blocked: Blocked, rivals: list[Floats]) -> float:
     panel = _ending_together([sample.record, *rivals, *([sample.values] if len(sample.past) else [])])
     sketch = outline(panel)
     blocking = choose_blocks(panel, sketch, 0, 1)
-    memory = measure_memory(
-        panel, sketch, blocking, np.flatnonzero(sketch.varies & (sketch.observations >= MIN_BLOCKS))
-    )
+    telling = sketch.varies & (sketch.observations * blocking.blocks >= COARSE_BLOCKS * panel.periods)
+    if not telling[0]:
+        return 0.0
+    memory = measure_memory(panel, sketch, blocking, np.flatnonzero(telling))
     wandering = weigh_wandering(panel, memory.trials, panel.periods // blocking.finest)
     if len(sample.past):
         lead = max(0.0, float(sample.past.sum()) / blocked.error)

@@ -6,7 +6,7 @@ import numpy as np
 from scipy import special
 
 from trialbook.errors import InvalidError
-from trialbook.stats.bootstrap import doubts, method_1
+from trialbook.stats.bootstrap import doubts
 from trialbook.stats.bootstrap.doubts import Doubt, Doubter, Grounds
 from trialbook.stats.bootstrap.memory import measure_memory
 from trialbook.stats.bootstrap.replicates import Design
@@ -23,19 +23,6 @@ SMALLEST_CUTOFF, LARGEST_CUTOFF = -10, 1e4
 # whatever alpha is, since the replicates place a smaller one poorly.
 HEAVY = 1.3
 HEAVY_LEVEL = 0.05
-
-
-@dataclass(frozen=True)
-class WinnersCurse:
-    """A simultaneous confidence bound at 1 - alpha, and an estimate net of selection, per period.
-
-    In a two-sided test both keep the winner's sign, and the bound lies on the side of zero.
-    """
-
-    mean_lower: float
-    mean_estimate: float
-    sharpe_lower: float
-    sharpe_estimate: float
 
 
 @dataclass(frozen=True)
@@ -56,7 +43,6 @@ class JointTest(RomanoWolf):
     cutoff: float | None = None
     effective_trials: float | None = None
     expected_sharpe: float | None = None
-    curse: WinnersCurse | None = None
     winner_tail: float | None = None
     counted_p: float | None = None
     spa_maxima: Floats = field(default_factory=lambda: np.empty(0))
@@ -85,7 +71,7 @@ def joint_test(
     two_sided: bool = False,
     alpha: float = 0.05,
     periods_per_year: float = doubts.TRADING_DAYS,
-    find_doubts: Doubter = method_1.find_doubts,
+    find_doubts: Doubter = doubts.find_doubts,
 ) -> JointTest:
     """Test a family of `counted` trials, of which `panel` holds those that have a series."""
     check_level(alpha)
@@ -94,8 +80,7 @@ def joint_test(
         raise InvalidError(f"The winner must be one of the panel's {panel.trials} trials.", field="winner")
     run = resample(panel, moments, winner, count, Design(seed, reps, two_sided), min_block_length)
     maxima = np.sort(run.walked.maxima).astype(np.float64)
-    null = NullMaximum.of(maxima, run.outside, two_sided)
-    expected = 0.0 if count == 1 and not two_sided else null.mean
+    expected = 0.0 if count == 1 and not two_sided else NullMaximum.of(maxima, run.outside, two_sided).mean
     test = JointTest(**vars(run.result), maxima=maxima, expected_maximum=expected, doubts=())
     inside = winner if winner is not None and test.resampled[winner] else None
     tail = _family_tail(run, maxima, inside) if len(maxima) else None
@@ -104,7 +89,7 @@ def joint_test(
     if tail is None or inside is None:
         test = _with_bonferroni(test, moments, winner, count, two_sided)
     else:
-        test = _with_curse(test, run, moments, inside, null if count > 1 else None)
+        test = replace(test, expected_sharpe=expected * float(run.found.error[inside]) / float(moments.sd[inside]))
         memory = measure_memory(panel, moments, run.blocking, np.flatnonzero(test.resampled))
         heavy = doubts.HEAVY_TAILS in test.doubts
         grounds = Grounds(panel, moments, inside, run, tail, test.cutoff, heavy, memory, alpha, periods_per_year)
@@ -149,14 +134,3 @@ def _with_bonferroni(test: JointTest, moments: Moments, winner: int | None, coun
     observations, adjusted = int(moments.observations[winner]), test.adjusted_p.copy()
     adjusted[winner] = min(1.0, count * float(student_p(moments.t[winner], observations, two_sided)))
     return replace(test, adjusted_p=adjusted, expected_sharpe=test.expected_maximum / observations**0.5)
-
-
-def _with_curse(test: JointTest, run: Resample, moments: Moments, winner: int, null: NullMaximum | None) -> JointTest:
-    observed, sd, error = (float(each[winner]) for each in (test.statistic, moments.sd, run.found.error))
-    test = replace(test, expected_sharpe=test.expected_maximum * error / sd)
-    if test.cutoff is None:
-        return test
-    unit = -error if run.design.two_sided and moments.mean[winner] < 0 else error
-    lower = (observed - test.cutoff) * unit
-    estimate = max(null.explain(observed) if null else observed, observed - test.cutoff) * unit
-    return replace(test, curse=WinnersCurse(lower, estimate, lower / sd, estimate / sd))

@@ -21,7 +21,7 @@ from trialbook.stats.panel import Floats
 SHORT_RECORD = 72
 
 
-def find_doubts(grounds: Grounds) -> dict[Doubt, bool]:
+def doubts_by_periods(grounds: Grounds) -> dict[Doubt, bool]:
     return {
         doubts.SHORT: _short_record(grounds),
         doubts.UNSEEN_TAILS: doubts.unseen_tails(grounds),

@@ -4,14 +4,15 @@ from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
-from scipy import special
 
-from trialbook.stats.gaussian import density, independent_cdf
+from trialbook.stats.gaussian import independent_cdf
 from trialbook.stats.panel import Floats, Mask
 
-GRID = np.arange(-6, 40, 0.02)
-# The bandwidth that turns masses into a density.
-SMOOTHING = 0.1
+# In standard errors. No count of trials that fits a float takes the maximum past the end.
+STEP = 0.02
+GRID = np.arange(-6, 40, STEP)
+# A search tries this many intervals in each of its rounds, which narrows it by 16^7, about 3e8.
+INTERVALS, ROUNDS = 16, 7
 
 
 @dataclass(frozen=True)
@@ -28,36 +29,17 @@ class NullMaximum:
         if len(maxima):
             cdf = cdf * np.searchsorted(maxima, GRID) / len(maxima)
         mass = np.diff(cdf, append=1)
-        return cls((GRID + 0.01)[mass > 0], mass[mass > 0])
+        return cls((GRID + STEP / 2)[mass > 0], mass[mass > 0])
 
     @property
     def mean(self) -> float:
         return max(0.0, float((self.points * self.mass).sum()))
 
-    def explain(self, observed: float) -> float:
-        """The winner's likely effect, supposing that one trial has an edge and its rivals have none.
-
-        That edge is the one whose expected best is `observed`. It is discounted by the chance that a rival
-        won all the same.
-        """
-
-        def expected_best(effects: Floats) -> Floats:
-            lead = effects[:, None] - self.points
-            return np.asarray(((self.points + lead * special.ndtr(lead) + density(lead)) * self.mass).sum(axis=1))
-
-        if observed <= 0:
-            return observed
-        edge = crossing(lambda effects: expected_best(effects) >= observed, 0, observed)
-        lead, noise = (observed - self.points) / SMOOTHING, np.array(observed - edge)
-        earned = density(noise) * (special.ndtr(lead) * self.mass).sum()
-        lucky = special.ndtr(noise) * (density(lead) * self.mass).sum() / SMOOTHING
-        return edge * float(earned / (earned + lucky)) if earned > 0 else 0.0
-
 
 def crossing(reached: Callable[[Floats], Mask], low: float, high: float) -> float:
     """The least value in [low, high] at which a monotone condition holds, or `high` if there is none."""
-    for _ in range(7):
-        points = np.linspace(low, high, 17)
+    for _ in range(ROUNDS):
+        points = np.linspace(low, high, INTERVALS + 1)
         first = int(np.count_nonzero(~reached(points[:-1])))
         low, high = float(points[max(first - 1, 0)]), float(points[first])
     return high
