@@ -104,3 +104,8 @@ def test_a_refusal_names_its_cause_and_writes_nothing(book, cli, experiment, sto
         assert (run.code, message in run.err) == (2, True), run.err
     assert "experiment 'absent'" in cli("import-mlflow", "absent", "--tracking-uri", store, *OPEN).err
     assert book.entries().total == 0
+
+
+def test_artifacts_that_a_server_keeps_are_asked_of_that_server():
+    located = server._located("mlflow-artifacts:/1/run/artifacts", "https://tracker.invalid/base")
+    assert located == "https://tracker.invalid/base/api/2.0/mlflow-artifacts/artifacts/1/run/artifacts"

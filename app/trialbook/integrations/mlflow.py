@@ -22,7 +22,7 @@ from trialbook.record.series import Calendar, Floats
 from trialbook.schema.posts import Result
 
 with extra("mlflow"):
-    from mlflow import MlflowClient, get_tracking_uri
+    from mlflow import get_tracking_uri
     from mlflow.store.artifact.artifact_repository_registry import get_artifact_repository
 
 __all__ = ["Metrics", "import_experiment", "read_experiment"]
@@ -62,7 +62,7 @@ def read_experiment(experiment: str, metrics: Metrics, tracking_uri: str | None 
         if not runs:
             raise InvalidError(f"Experiment {experiment!r} has no runs.")
         _check_names(runs, metrics)
-        results = [_result(run, metrics, tracking_uri, trials.as_span(span)) for run in runs]
+        results = [_result(run, metrics, trials.as_span(span)) for run in runs]
     with_series = sum(values is not None for _, values, _ in results)
     if metrics.series and not with_series:
         raise InvalidError(f"No run that has ended has an artifact {metrics.series!r}.", "series")
@@ -88,7 +88,7 @@ def _check_names(runs: list[Run], metrics: Metrics) -> None:
             raise InvalidError(unknown("metric", name, logged))
 
 
-def _result(run: Run, metrics: Metrics, tracking_uri: str, span: Any) -> Result:
+def _result(run: Run, metrics: Metrics, span: Any) -> Result:
     status = _STATUSES.get(run.status, "started")
     facts: dict[str, Any] = {
         "key": run.id,
@@ -103,7 +103,7 @@ def _result(run: Run, metrics: Metrics, tracking_uri: str, span: Any) -> Result:
     if status == "started":
         return trials.result(**facts, span=span)
     facts["score"] = _metric(run, metrics.score)
-    if series := metrics.series and _series(run, metrics.series, metrics.options, tracking_uri):
+    if series := metrics.series and _series(run, metrics.series, metrics.options):
         return trials.result(*series, **facts)
     return trials.result(**facts, summary=_summary(run, metrics), span=span)
 
@@ -124,21 +124,18 @@ def _summary(run: Run, metrics: Metrics) -> dict[str, Any] | None:
     return {"annual_sharpe": sharpe, "observations": count}
 
 
-def _download(run: Run, artifact: str, folder: str, tracking_uri: str) -> str | None:
+def _download(run: Run, artifact: str, folder: str) -> str | None:
     """The path of a copy in `folder`, if the run has this artifact."""
-    if run.artifact_uri == "":
+    if not run.artifact_uri:
         return None
-    source: Any = get_artifact_repository(run.artifact_uri) if run.artifact_uri else MlflowClient(tracking_uri)
-    which = () if run.artifact_uri else (run.id,)
-    listed = source.list_artifacts(*which, posixpath.dirname(artifact) or None)
-    return source.download_artifacts(*which, artifact, folder) if artifact in (file.path for file in listed) else None
+    artifacts: Any = get_artifact_repository(run.artifact_uri)
+    listed = [file.path for file in artifacts.list_artifacts(posixpath.dirname(artifact) or None)]
+    return str(artifacts.download_artifacts(artifact, folder)) if artifact in listed else None
 
 
-def _series(
-    run: Run, artifact: str, options: importers.Options | None, tracking_uri: str
-) -> tuple[Floats, Calendar] | None:
+def _series(run: Run, artifact: str, options: importers.Options | None) -> tuple[Floats, Calendar] | None:
     with tempfile.TemporaryDirectory() as folder:
-        if not (file := _download(run, artifact, folder, tracking_uri)):
+        if not (file := _download(run, artifact, folder)):
             return None
         try:
             table = importers.read(file, options)

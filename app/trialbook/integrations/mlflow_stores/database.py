@@ -37,7 +37,7 @@ def _runs(connection: Connection, experiment_id: int) -> list[Run]:
             start_time=row.start_time,
             user=row.user_id,
             commit=tags[row.run_uuid].get(COMMIT_TAG),
-            artifact_uri=row.artifact_uri or "",
+            artifact_uri=row.artifact_uri,
             params=params[row.run_uuid],
             metrics=metrics[row.run_uuid],
         )

@@ -45,7 +45,7 @@ def _run(folder: Path) -> Run:
         start_time=meta.get("start_time"),
         user=meta.get("user_id"),
         commit=_texts(folder / "tags").get(COMMIT_TAG),
-        artifact_uri=artifacts.resolve().as_uri() if is_here else meta.get("artifact_uri", ""),
+        artifact_uri=artifacts.resolve().as_uri() if is_here else meta.get("artifact_uri"),
         params=_texts(folder / "params"),
         metrics={name: _last(history) for name, history in _texts(folder / "metrics").items() if history.strip()},
     )

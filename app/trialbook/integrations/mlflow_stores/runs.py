@@ -11,10 +11,7 @@ COMMIT_TAG = "mlflow.source.git.commit"
 
 @dataclass(frozen=True, kw_only=True)
 class Run:
-    """`start_time` is in milliseconds since 1970, and `metrics` has each one's last value.
-
-    With no `artifact_uri`, the tracking server finds the artifacts.
-    """
+    """`start_time` is in milliseconds since 1970, and `metrics` has each one's last value."""
 
     id: str
     status: str
