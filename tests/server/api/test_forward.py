@@ -95,7 +95,7 @@ def replayed(data, key, tmp_path):
 def test_a_bundle_of_one_search_replays_and_a_signed_lie_does_not(exported, tmp_path):
     (test,) = replayed(exported.data, exported.key, tmp_path)
     assert (test.id, test.agrees) == (exported.selection, True)
-    assert {"terms.budget", f"entry {test.id + 10}.adjusted_p"} <= {value.name for value in test.comparisons}
+    assert {"budget", "adjusted_p", "decay"} <= {value.name.rpartition(".")[2] for value in test.comparisons}
     for old, new in ((b'"verdict":"running"', b'"verdict":"confirmed"'), (b'"counts":true', b'"counts":false')):
         assert not replayed(exported.resigned(old, new), exported.key, tmp_path)[0].agrees
     with pytest.raises(VerificationError, match="in the future"):
