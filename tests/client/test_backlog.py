@@ -42,7 +42,9 @@ def other_project(api):
     return f"{api.project}-2"
 
 
-@pytest.mark.parametrize("ask", ["report", "select", "trials", "selection", "holdouts", "look", "result", "command"])
+@pytest.mark.parametrize(
+    "ask", ["report", "plan", "stages", "select", "trials", "selection", "holdouts", "look", "result", "command"]
+)
 def test_a_siblings_waiting_trials_are_sent_before_any_judgement(book, line, cli, ask):
     search = sibling(book)
     book.seal("h", dataset="d", start=days(300)[200], end=days(300)[-1])

@@ -28,6 +28,8 @@ from trialbook.schema.reports import Extra, StageReport, TrialRow
 logger = logging.getLogger("trialbook")
 T = TypeVar("T")
 _PAGE = 5_000
+# A run reads these routes as it goes, and other searches must not hold it up. Every other one may judge.
+_UNJUDGED = ("", "/trials")
 _STAGES_PAGE = 100
 
 
@@ -180,6 +182,8 @@ class Search:
             return self.learn(None)
 
     def _read(self, route: str = "", progress: OnProgress | None = None, **query: Any) -> bytes:
+        if route not in _UNJUDGED:
+            backlog.settle(self._connection)
         self._outbox.flush()
         with shown(progress) as report:
             return self._connection.get(self._route + route, report, **query)
@@ -188,7 +192,6 @@ class Search:
         self, position: int | None = None, include: Iterable[Extra] = (), progress: OnProgress | None = None
     ) -> Report:
         """The verdict on the whole family, now or at a past position."""
-        backlog.settle(self._connection)
         extras = [include] if isinstance(include, str) else list(include)
         return Report.model_validate_json(self._read("/report", progress, position=position, include=extras or None))
 
