@@ -76,3 +76,13 @@ def test_percent_and_money_are_not_ruin():
 def test_trials_cannot_have_dates_after_their_revisions_as_of(book, as_of, late):
     book.revision("d", WEEKDAYS, as_of=as_of)
     assert ("after_as_of" in found(searched(book, trials(WEEKDAYS.shift(21, freq="h"))).report())) == late
+
+
+@pytest.mark.parametrize("frozen", [WEEKDAYS, WEEKDAYS[:"2011"]])
+def test_a_monthly_holdout_is_net_of_the_compounded_daily_benchmark(book, frozen):
+    errors = trials(MONTHS)
+    returns = errors.add(MONTHS, axis=0)
+    book.seal("h", dataset="d", start="2012-01-01", end="2014-12-31")
+    look = book.look("h", searched(book, returns[:"2011"], benchmark=frozen, periods_per_year=12).select())
+    tested = look.record(returns[0]["2012":], benchmark=WEEKDAYS["2012":]).test.trials[0]
+    assert tested.annual_sharpe == pytest.approx(errors[0]["2012":].mean() / errors[0]["2012":].std() * 12**0.5)

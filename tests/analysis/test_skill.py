@@ -126,3 +126,25 @@ def test_the_same_factors_in_any_form_reopen_the_search(book, tmp_path):
         book.search("s", dataset="d", periods_per_year=252, factors=factors)
     with pytest.raises(ConflictError, match="factors"):
         book.search("s", dataset="d", periods_per_year=252, factors=MARKET)
+
+
+@pytest.mark.parametrize(("returns", "confirmed"), [(LEVERED, False), (SKILLED, True)])
+def test_a_holdout_tests_the_intercept_on_factors_that_come_with_its_result(book, tmp_path, returns, confirmed):
+    book.seal("h", dataset="d", start=DATES[1000], end=DATES[-1])
+    look = book.look("h", selection := searched(book, returns[:1000], factors=FACTORS[:1000]).select())
+    later = returns[selection.report.winner.params["n"]][1000:]
+    with pytest.raises(InvalidError, match="Factor 'value' lacks these dates"):
+        look.record(later, factors=MARKET)
+    assert [look.record(later, factors=FACTORS).verdict == "confirmed" for _ in range(2)] == [confirmed] * 2
+    verified = trialbook.verify(book.export(tmp_path / "bundle", search="s"), book.verifier_key())
+    assert [item.agrees for item in trialbook.replay(verified)] == [True, True]
+
+
+def test_an_import_takes_factors_from_a_file(book, cli, tmp_path):
+    for name, table in (("trials", LEVERED.add_prefix("t")), ("factors", 100 * FACTORS), ("other", 100 * MARKET)):
+        table.to_csv(tmp_path / f"{name}.csv", index_label="date")
+    command = ("import", tmp_path / "trials.csv", "--search", "s", "--periods-per-year", 252, "--factors-percent")
+    for _ in range(2):
+        report = cli(*command, "--factors", tmp_path / "factors.csv", "--json").json()["report"]
+        assert report["statistics"]["factor_model"]["betas"] == pytest.approx({"market": 1.5, "value": 0}, abs=0.03)
+    assert "open with other factors" in cli(*command, "--factors", tmp_path / "other.csv").err

@@ -27,9 +27,9 @@ def scope_text(checkpoint: Checkpoint, search: str | None, cosignatures: bytes =
 
 
 def in_scope(history: History, size: int, search: str | None) -> list[SearchLog]:
-    """A search's family, or every search."""
+    """All that were ever in a search's family, which its earlier selections counted, or every search."""
     if search is not None:
-        return history.family(history.searches[search].dataset, size)
+        return history.family(history.searches[search].dataset, size, ever=True)
     return [log for log in list(history.searches.values()) if log.opening.position <= size]
 
 

@@ -6,13 +6,14 @@ from typing import Any
 
 import typer
 
+from trialbook.cli import costs
 from trialbook.cli.output import book, print_json, say
 from trialbook.cli.target import Target
 from trialbook.client import frames
 from trialbook.client.search import Search
 from trialbook.client.trials import as_span
 from trialbook.errors import ConflictError, InvalidError, NotFoundError
-from trialbook.importers import Series
+from trialbook.importers import Series, read_factors
 from trialbook.importers.names import listed
 from trialbook.importers.options import flag
 from trialbook.integrations.batches import Batch, calendar_of
@@ -31,6 +32,7 @@ class Destination:
         self.target, self.span = target, as_span(target.span)
         self.existing: Search | None = None
         self._frozen: dict[str, Any] = {}
+        self._factors = read_factors(target.factors, target.factors_percent) if target.factors else None
         if target.dry_run:
             return
         if not target.search:
@@ -71,7 +73,10 @@ class Destination:
         self._say(*batch.notes)
         if self.target.dry_run:
             keys = listed((facts.key for facts, _, _ in batch.results), _MOST_NAMED)
-            self._say(*[f"Named: {keys}."] * bool(keys), "This was a dry run: nothing was written.")
+            outcome["warnings"] = costs.of_dry_run(self.target, batch)
+            self._say(
+                *[f"Named: {keys}."] * bool(keys), *outcome["warnings"], "This was a dry run: nothing was written."
+            )
             outcome["read"] = list(map(_preview, batch.results)) if self.target.json else []
         else:
             outcome |= self._record(batch)
@@ -87,7 +92,9 @@ class Destination:
     def _record(self, batch: Batch) -> dict[str, Any]:
         if self.existing:
             self._check_benchmark(batch.benchmark)
+            self._check_factors()
         dataset = self.term("dataset") or self._choose_dataset()
+        costs.require_consent(self._book, self.target, dataset, batch)
         search = self.existing or self._open(dataset, batch)
         added = batch.post(search)
         where = f"search {self._name!r} on dataset {dataset!r}"
@@ -96,23 +103,28 @@ class Destination:
         return {"search": self._name, "dataset": dataset, "added": added, "report": report}
 
     def _choose_dataset(self) -> str:
-        """Leaving the option out must not be a way to escape the data's history."""
-        names = [] if self.target.new_dataset else [dataset.name for dataset in self._book.datasets()]
-        if len(names) > 1:
-            raise InvalidError(
-                f"Say which data the trials ran on with --dataset: {', '.join(map(repr, names))}. "
-                "For other data, give --new-dataset.",
-                "dataset",
-            )
-        if names:
-            self._say(f"Using the project's only dataset, {names[0]!r}. For other data, give --new-dataset.")
-        return names[0] if names else self._name
+        if only := costs.only_dataset(self._book, self.target):
+            self._say(f"Using the project's only dataset, {only!r}. For other data, give --new-dataset.")
+        return only or self._name
 
     def _open(self, dataset: str, batch: Batch) -> Search:
         terms = {name: self.term(name) for name in _TERMS} | {"measure": self.term("measure") or batch.measure}
         terms["benchmark"] = batch.benchmark and frames.as_json(batch.benchmark.values, batch.benchmark.dates)
+        terms["factors"] = self._factors
         given = {name: term for name, term in terms.items() if term is not None}
         return self._book.search(self._name, dataset=dataset, new_dataset=self.target.new_dataset, **given)
+
+    def _check_factors(self) -> None:
+        if self._factors is None:
+            return
+        given = {str(name): Observations.of(*frames.read_one(column)) for name, column in self._factors.items()}
+        frozen = {factor.name: factor.series for factor in self._frozen["factors"]}
+        if {name: found and found.series for name, found in given.items()} != frozen:
+            raise ConflictError(
+                f"Search {self._name!r} is open with {'other' if frozen else 'no'} factors. "
+                "Leave --factors out, or use another search.",
+                "factors",
+            )
 
     def _check_benchmark(self, series: Series | None) -> None:
         given = series and Observations.of(series.values, calendar_of(series.dates))

@@ -17,6 +17,7 @@ from trialbook.cli import (
     importing,
     keys,
     reading,
+    ruling,
     sealing,
     serving,
 )
@@ -32,7 +33,19 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
 )
-for module in (serving, demo, importing, reading, deciding, sealing, claiming, following, calibrating, auditing):
+for module in (
+    serving,
+    demo,
+    importing,
+    reading,
+    deciding,
+    sealing,
+    claiming,
+    following,
+    ruling,
+    calibrating,
+    auditing,
+):
     app.add_typer(module.commands)
 app.add_typer(keys.keys, name="keys")
 app.add_typer(keys.projects, name="projects")

@@ -70,6 +70,7 @@ def expose(
     look: Annotated[int, typer.Option(help="Which of the planned looks.")] = 1,
     data: Annotated[Path | None, typer.Option(help="Save the deposited data here.")] = None,
     reason: Annotated[str | None, typer.Option(help="Instead, declare that the range was already seen.")] = None,
+    force: Annotated[bool, typer.Option("--force", help="Look even if that spends an overlapping holdout.")] = False,
     as_json: AsJson = False,
 ) -> None:
     """Look at a holdout, or own up to having seen it."""
@@ -78,7 +79,7 @@ def expose(
     if reason is not None:
         declared = book().declare_exposure(holdout, reason)
         return say(as_json, declared, f"Exposure {declared.id} of {holdout!r} is recorded, and confirms nothing.")
-    looks = book().look(holdout, selection or [], look)
+    looks = book().look(holdout, selection or [], look, force=force)
     if data:
         data.write_bytes(looks.data())
     return say(as_json, looks[0].exposure, *(line for opened in looks for line in _opened(opened)))
@@ -99,14 +100,19 @@ def conclude(
     benchmark: Annotated[
         Path | None, typer.Option(exists=True, dir_okay=False, help="If the search's benchmark lacks these dates.")
     ] = None,
+    factors: Annotated[
+        Path | None, typer.Option(exists=True, dir_okay=False, help="If the search's factors lack these dates.")
+    ] = None,
+    factors_percent: Annotated[bool, typer.Option("--factors-percent", help="That file is in percent.")] = False,
     ended: Annotated[str | None, typer.Option(help="Why the returns stop before the sealed range does.")] = None,
     as_json: AsJson = False,
 ) -> None:
     """Post a look's results, and print its verdict."""
-    from trialbook.importers import read_columns, read_series
+    from trialbook.importers import read_columns, read_factors, read_series
 
     frame = read_columns(file)
     results = frame.iloc[:, 0] if len(frame.columns) == 1 else {str(key): frame[key] for key in frame}
-    reply = book().exposure(exposure).record(results, benchmark=benchmark and read_series(benchmark), ended=ended)
+    against, later = benchmark and read_series(benchmark), factors and read_factors(factors, factors_percent)
+    reply = book().exposure(exposure).record(results, benchmark=against, factors=later, ended=ended)
     findings = (f"{finding.message} {finding.remedy or ''}".strip() for finding in reply.findings)
     say(as_json, reply, f"Look {exposure}: {reply.verdict}.", reply.summary, *findings)

@@ -1,6 +1,7 @@
 """What every import is told about the search that it goes to."""
 
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Literal
 
 
@@ -14,7 +15,10 @@ class Target:
     new_dataset: bool = False
     measure: Literal["returns", "ic"] | None = None
     direction: Literal["greater", "less", "two_sided"] | None = None
+    factors: Path | None = None
+    factors_percent: bool = False
     span: tuple[str, str] | None = None
+    force: bool = False
     dry_run: bool = False
     no_report: bool = False
     json: bool = False

@@ -1,5 +1,6 @@
 """One project of a ledger."""
 
+import logging
 import os
 import tempfile
 from collections.abc import Mapping, Sequence
@@ -26,9 +27,11 @@ from trialbook.schema.forward import ForwardTest
 from trialbook.schema.holdouts import Exposure, HoldoutStatus, SealedHoldout
 from trialbook.schema.listings import DatasetInfo, RevisionInfo, SearchInfo
 from trialbook.schema.log import LogEntry
-from trialbook.schema.replies import Page
+from trialbook.schema.replies import Page, Recorded
 
 T = TypeVar("T")
+
+logger = logging.getLogger("trialbook")
 
 
 def connect(
@@ -111,22 +114,30 @@ class Book:
     def seal(self, name: str, *, dataset: str, start: Any, end: Any, **terms: Any) -> SealedHoldout:
         """Seal dates, with `embargo_days`, `alpha`, `min_coverage`, `viewers` or `interim_looks`."""
         body = {"name": name, "dataset": dataset, **jsonable(as_span((start, end))), **jsonable(terms)}
-        return SealedHoldout.model_validate_json(self.connection.post("/holdouts", body))
+        sealed = SealedHoldout.model_validate_json(self.connection.post("/holdouts", body))
+        if sealed.exposed and all(exposure.id < sealed.id for exposure in sealed.exposures):
+            logger.warning("Holdout %r is exposed already, so a look at it will confirm nothing.", name)
+        return sealed
 
     def deposit(self, holdout: str, data: bytes | str | os.PathLike[str]) -> None:
         content = data if isinstance(data, bytes) else Path(data).read_bytes()
         self.connection.request("PUT", path("holdouts", holdout, "data"), content=content)
 
     @overload
-    def look(self, holdout: str, selection: Selection | int, look: int = 1) -> Look: ...
+    def look(self, holdout: str, selection: Selection | int, look: int = 1, *, force: bool = False) -> Look: ...
     @overload
-    def look(self, holdout: str, selection: Sequence[Selection | int], look: int = 1) -> SharedLook: ...
-    def look(self, holdout: str, selection: Any, look: int = 1) -> Look | SharedLook:
-        """Spend a look on a selection, or on a list of them. Asking again for the same ones spends nothing."""
+    def look(
+        self, holdout: str, selection: Sequence[Selection | int], look: int = 1, *, force: bool = False
+    ) -> SharedLook: ...
+    def look(self, holdout: str, selection: Any, look: int = 1, *, force: bool = False) -> Look | SharedLook:
+        """Spend a look on a selection, or on a list of them. Asking again for the same ones spends nothing.
+
+        A look that would also spend a wider, overlapping holdout needs `force`.
+        """
         self.sync()  # A leak that still waits must come before the look.
         shared = isinstance(selection, list | tuple)
         ids = [getattr(one, "id", one) for one in (selection if shared else [selection])]
-        looks = open_look(self.connection, holdout, ids, look)
+        looks = open_look(self.connection, holdout, ids, look, force)
         return SharedLook(looks) if shared else looks[0]
 
     def exposure(self, id: int) -> Look:
@@ -143,6 +154,14 @@ class Book:
     def declare_exposure(self, holdout: str, reason: str) -> Exposure:
         reply = self.connection.post(path("holdouts", holdout, "exposures"), {"reason": reason})
         return Exposure.model_validate_json(reply)
+
+    def ruling(self, reason: str, **subject: Any) -> Recorded:
+        """As a steward, set aside the inferred link of two `datasets`, or the possible leaks of a `holdout`.
+
+        `search` and `key` narrow the latter.
+        """
+        self.sync()  # A retraction that still waits must come first.
+        return Recorded.model_validate_json(self.connection.post("/rulings", {"reason": reason, **subject}))
 
     def claims(self, search: str | None = None) -> list[Claim]:
         """The project's looks and forward tests, one for each pick, in the order that they were opened."""

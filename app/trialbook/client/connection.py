@@ -1,5 +1,6 @@
 """HTTP to one project: problems become exceptions, and every reply is checked against the kept checkpoint."""
 
+import logging
 import math
 import os
 import time
@@ -12,15 +13,17 @@ from typing import Any
 from urllib.parse import quote
 
 import httpx
-from pydantic_core import to_json
+from pydantic_core import from_json, to_json
 
 from trialbook import files
 from trialbook.client import network
 from trialbook.client.credentials import Credential, ambient_key, local_url
 from trialbook.client.kept_checkpoints import KeptCheckpoints, extends, forget_pin
 from trialbook.errors import SetupError, UnreachableError, VerificationError
+from trialbook.schema.headers import WARNINGS
 from trialbook.schema.replies import Progress
 
+logger = logging.getLogger("trialbook")
 OnProgress = Callable[[Progress], None]
 _parsed = lru_cache(httpx.URL)
 _PAUSES = (0.0, 0.2, 1.0)
@@ -144,6 +147,8 @@ class Connection:
                 self.checkpoints.accept(kept, reply.headers)
         except VerificationError as error:
             raise VerificationError(f"{error}{_AFTER_ROLLBACK}") from None
+        for warning in from_json(reply.headers.get(WARNINGS, "[]")):
+            logger.warning("%s %s", warning["message"], warning["remedy"] or "")
         return reply
 
     def request(self, method: str, route: str, **options: Any) -> httpx.Response:

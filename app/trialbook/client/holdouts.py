@@ -6,6 +6,7 @@ from typing import Any
 
 from trialbook.client import backlog, frames
 from trialbook.client.connection import Connection, path
+from trialbook.client.protocols import factors_json
 from trialbook.errors import InvalidError
 from trialbook.schema.claims import Plan
 from trialbook.schema.holdouts import Confirmation, Exposure, OpenedLook
@@ -32,22 +33,27 @@ class Look:
         """What the steward deposited."""
         return self._connection.get(path("exposures", self.id, "data"))
 
-    def record(self, results: Any, dates: Any = None, benchmark: Any = None, ended: str | None = None) -> Confirmation:
+    def record(
+        self, results: Any, dates: Any = None, benchmark: Any = None, ended: str | None = None, factors: Any = None
+    ) -> Confirmation:
         """Test the winner's series on the sealed dates, or a mapping from each selected key to its series.
 
-        `ended` says why the series stops before the range does.
+        `benchmark` and `factors` continue the search's, if those lack these dates. `ended` says why the series stops
+        before the range does.
         """
         backlog.settle(self._connection)
         if not isinstance(results, Mapping):
             results = {self.selection().selected[0].key: results}
-        given = [*results.values(), *([] if benchmark is None else [benchmark])]
-        series = [frames.as_json(one, dates) for one in given]
+        series = [frames.as_json(one, dates) for one in results.values()]
         if not series[0]["dates"] or any(one["dates"] != series[0]["dates"] for one in series):
             raise InvalidError("A look's series need dates, and all the same ones.", "dates")
+        against = {} if benchmark is None else frames.as_json(benchmark)
         body = {
             "dates": series[0]["dates"],
             "trials": [{"key": key, "values": one["values"]} for key, one in zip(results, series, strict=False)],
-            "benchmark": None if benchmark is None else series[-1]["values"],
+            "benchmark": against.get("values"),
+            "benchmark_dates": against.get("dates"),
+            "factors": factors_json(factors),
             "ended": ended,
         }
         return Confirmation.model_validate_json(self._connection.post(path("exposures", self.id, "results"), body))
@@ -117,9 +123,9 @@ def _named(results: Mapping[Any, Any], names: list[Any]) -> list[Any]:
     return [results[name] for name in names] if len(names) == len(results) and set(names) == set(results) else []
 
 
-def open_look(connection: Connection, holdout: str, selections: Sequence[int], look: int) -> list[Look]:
+def open_look(connection: Connection, holdout: str, selections: Sequence[int], look: int, force: bool) -> list[Look]:
     def ask(body: Mapping[str, Any]) -> Look:
-        reply = connection.post(path("holdouts", holdout, "exposures"), {**body, "look": look})
+        reply = connection.post(path("holdouts", holdout, "exposures"), {**body, "look": look, "force": force})
         opened = OpenedLook.model_validate_json(reply)
         return Look(connection, opened, opened.plan)
 

@@ -14,7 +14,7 @@ from trialbook.record import canonical, limits, stamps
 from trialbook.record.decisions import Decision
 from trialbook.record.fields import Alpha, Count, Days, Key, Model, Name, Position, Sha256, Span, Stamp, Text
 from trialbook.record.forward import Forward, ForwardEnd, ForwardReturns
-from trialbook.record.protocol import Protocol
+from trialbook.record.protocol import Factor, Protocol
 from trialbook.record.rulings import Ruling
 from trialbook.record.series import Series
 from trialbook.record.tree import leaf_hash
@@ -113,6 +113,12 @@ class Trial:
     @property
     def has_result(self) -> bool:
         return self.series is not None or self.summary is not None or self.score is not None
+
+    @property
+    def linking_hashes(self) -> list[str]:
+        """Another dataset that holds one of these is the same data. A baseline or a constant may be anywhere."""
+        own = self.series.values if self.series and not self.series.constant else None
+        return [] if self.baseline else [digest for digest in (own, self.joined) if digest]
 
     @property
     def ranges(self) -> list[tuple[str, str]]:
@@ -247,6 +253,7 @@ class Outcome(Model):
     exposure: Position
     series: list[Series]
     benchmark: Series | None = None
+    factors: list[Factor] = Field(default=[])
     ended: Text | None = None
     twins: list[Position] = Field(default=[])
     test: dict[str, Any]

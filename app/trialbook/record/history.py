@@ -23,7 +23,7 @@ from trialbook.record.rulings import Ruling
 from trialbook.record.series import Series
 
 B = TypeVar("B")
-DECLARED, IDENTICAL_SERIES = "a declared link", "an identical series"
+DECLARED, PARENT, IDENTICAL_SERIES = "a declared link", "a parent search", "an identical series"
 
 
 def upto(entries: Sequence[Entry[B]], position: int) -> Sequence[Entry[B]]:
@@ -245,11 +245,9 @@ class History:
 
     def _add_trial(self, entry: Entry[kinds.Trial]) -> None:
         trial, log = entry.body, self.searches[entry.body.search]
+        for digest in trial.linking_hashes:
+            self._hold(entry, log.dataset, digest, IDENTICAL_SERIES)
         if not trial.baseline:
-            if trial.series and not trial.series.constant:
-                self._hold(entry, log.dataset, trial.series.values, IDENTICAL_SERIES)
-            if trial.joined:
-                self._hold(entry, log.dataset, trial.joined, IDENTICAL_SERIES)
             self._link_revision(entry, log, trial.revision)
         if trial.has_result and not log.first_result:
             log.first_result = entry.position
@@ -261,7 +259,7 @@ class History:
     def _link_protocol(self, entry: Entry[kinds.Search | kinds.Amendment], log: SearchLog) -> None:
         self._link_revision(entry, log, entry.body.protocol.revision)
         for parent in entry.body.protocol.parents:
-            self._link(entry, log.dataset, self.searches[parent].dataset, "a parent search")
+            self._link(entry, log.dataset, self.searches[parent].dataset, PARENT)
 
     def _link_revision(self, entry: Entry[Body], log: SearchLog, revision: int | None) -> None:
         if revision:
@@ -298,5 +296,6 @@ def series_of(body: Body) -> list[Series]:
         case ForwardReturns():
             return body.named
         case kinds.Outcome():
-            return [*body.series, *([body.benchmark] if body.benchmark else [])]
+            against = [body.benchmark] if body.benchmark else []
+            return [*body.series, *against, *(factor.series for factor in body.factors)]
     return []

@@ -205,6 +205,7 @@ class ExposurePost(Model):
     selection: Position | None = None
     selections: list[Position] | None = Field(default=None, min_length=1, max_length=limits.SELECTIONS_PER_LOOK)
     look: Position = Field(default=1, description="Which of the planned looks.")
+    force: bool = Field(default=False, description="Look even if that spends a wider, overlapping holdout.")
     reason: Text | None = None
 
     @model_validator(mode="after")
@@ -230,4 +231,6 @@ class OutcomePost(Model):
     dates: Dates
     trials: list[ResultPost] = Field(min_length=1, max_length=10_000, fail_fast=True)
     benchmark: Values | None = Field(default=None, description="If the search's series lacks these dates.")
+    benchmark_dates: Dates | None = Field(default=None, description="If they are not the trials' dates.")
+    factors: FactorsPost | None = Field(default=None, description="If the search's factors lack these dates.")
     ended: Text | None = Field(default=None, description="Why the series stop before the range does.")

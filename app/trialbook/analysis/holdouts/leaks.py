@@ -23,7 +23,10 @@ def leak(trial: Trial, time: str, sealed: Span) -> Kind | None:
 
 
 def excused(history: History, entry: Entry[Trial], holdout: Holdout, position: int) -> bool:
-    """Whether a possible leak is known not to be one: an undated result is bounded by its revision's dates."""
+    """Whether a possible leak is known not to be one: by a later ruling, or by its revision's dates, which bound it."""
+    for ruling in upto(history.rulings, position):
+        if ruling.position > entry.position and ruling.body.covers(holdout.name, entry.body.search, entry.body.key):
+            return True
     if not entry.body.revision:
         return False
     revision = history.get(Revision, entry.body.revision).body

@@ -12,7 +12,7 @@ from trialbook.record import entries, stamps
 from trialbook.record.entries import Pick
 from trialbook.record.fields import Span
 from trialbook.record.history import History, SearchLog, upto
-from trialbook.record.protocol import Protocol
+from trialbook.record.protocol import Factor, Protocol
 from trialbook.record.series import Blobs, Floats, Series, Times
 from trialbook.schema.holdouts import AlsoConfirmed, TestedTrial
 from trialbook.stats.bootstrap.holdout import RIVALS
@@ -28,10 +28,11 @@ class Results:
     benchmark: Series | None = None
     ended: str | None = None
     twins: Sequence[int] = ()
+    factors: Sequence[Factor] = ()
 
     @classmethod
     def of(cls, outcome: entries.Outcome, at: int) -> "Results":
-        return cls(at, outcome.series, outcome.benchmark, outcome.ended, outcome.twins)
+        return cls(at, outcome.series, outcome.benchmark, outcome.ended, outcome.twins, outcome.factors)
 
 
 @dataclass(frozen=True)
@@ -122,7 +123,7 @@ class Look:
     def _excess(self, series: Series, results: Results, blobs: Blobs) -> tuple[Times, Floats]:
         excess = Excess.of(self.protocol)
         if not self.by_date:
-            return load_later(blobs, series, excess, results.benchmark)
+            return load_later(blobs, series, excess, results.benchmark, results.factors)
         times, values = load_row(blobs, Row((series,), excess, by_date=True))
         if results.benchmark:  # It fills gaps only: the frozen benchmark stands wherever it has a value.
             continued = Row((series,), excess._replace(benchmark=results.benchmark), by_date=True)

@@ -29,7 +29,7 @@ def of_data(inference: Inference) -> Iterator[Finding]:
     excess = Excess.of(inference.protocol)
     for group in inference.funnel.groups[:1]:
         for name, (series,) in excess.sources.items():
-            what = f"factor {name!r}" if name else "the benchmark" if inference.protocol.benchmark else "factor 'RF'"
+            what = f"factor {name or excess.cash!r}" if name or excess.cash else "the benchmark"
             yield from _of_units(inference, group.panel, series, what)
             yield from _of_gaps(inference, group.panel, series, what)
 

@@ -7,12 +7,12 @@ from trialbook.record.rulings import Ruling
 from trialbook.schema.replies import Finding
 
 
-def findings(history: History, dataset: str, position: int) -> Iterator[Finding]:
+def findings(history: History, dataset: str, position: int, after: int = 0) -> Iterator[Finding]:
     linked = history.linked(dataset, position)
     for entry in upto(history.rulings, position):
         ruling = entry.body
         datasets = [history.holdouts[ruling.holdout].sealing.body.dataset] if ruling.holdout else ruling.datasets
-        if any(name in linked for name in datasets or ()):
+        if entry.position > after and any(name in linked for name in datasets or ()):
             message = f"In entry {entry.position}, {entry.author!r} set aside {_subject(ruling)}: {ruling.reason}"
             yield Finding(code="ruling", message=message)
 

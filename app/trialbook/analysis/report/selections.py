@@ -9,6 +9,7 @@ from trialbook.analysis.holdouts import findings as holdout_findings
 from trialbook.analysis.method import versions
 from trialbook.analysis.method.decisions import decide
 from trialbook.analysis.method.judgement import Judgement
+from trialbook.analysis.report import rulings
 from trialbook.analysis.report.assembly import report_of, superseded
 from trialbook.analysis.report.description import Description
 from trialbook.record.decisions import Verdict
@@ -56,6 +57,7 @@ def read(history: History, entry: Entry[Selection], position: int, today: Judgem
             *_changes(history, log, entry, position),
             *superseded(history, log, next(iter(body.selected), None), position, after=body.at),
             *_later_exposures(body.at, exposures.statuses(history, log.dataset, position, log.name)),
+            *rulings.findings(history, log.dataset, position, after=body.at),
             *standing.findings(lineage, log.name, after=body.at),
             *(_judged_differently(report, body, rejudged) if rejudged else ()),
         ],

@@ -65,6 +65,7 @@ class Excess(NamedTuple):
     benchmark: Series | None = None
     sign: float = 1.0
     factors: tuple[Factor, ...] = ()
+    cash: str | None = None  # The name of the factor that is the benchmark.
     later: tuple[tuple[str | None, Series], ...] = ()
 
     @classmethod
@@ -72,10 +73,11 @@ class Excess(NamedTuple):
         rate = (protocol.benchmark and protocol.benchmark.annual_rate) or 0.0
         subtracted = protocol.benchmark or protocol.cash
         benchmark, sign = subtracted.series if subtracted else None, -1.0 if protocol.direction == "less" else 1.0
-        return cls(rate / protocol.periods_per_year, benchmark, sign, protocol.risks)
+        cash = subtracted.name if isinstance(subtracted, Factor) else None
+        return cls(rate / protocol.periods_per_year, benchmark, sign, protocol.risks, cash)
 
     def continued(self, benchmark: Series | None, factors: Sequence[Factor] = ()) -> "Excess":
-        later = [(None if factor.is_cash else factor.name, factor.series) for factor in factors]
+        later = [(None if factor.name == self.cash else factor.name, factor.series) for factor in factors]
         return self._replace(later=(*([(None, benchmark)] if benchmark else []), *later))
 
     @property
@@ -156,7 +158,8 @@ def load_later(
     yardsticks = excess.read(blobs)
     for name, sources in excess.sources.items():
         if (lacking := np.isnan(yardsticks.over(times, sources))).any():
-            what, field = (f"Factor {name!r}", "factors") if name else ("The search's benchmark", "benchmark")
+            column = name or excess.cash
+            what, field = (f"Factor {column!r}", "factors") if column else ("The search's benchmark", "benchmark")
             first = stamps.text(int(times[lacking][0]))
             raise InvalidError(f"{what} lacks these dates, from {first}. Post its values as {field}.", field)
     if np.isnan(values).any():

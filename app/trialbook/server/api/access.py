@@ -21,6 +21,7 @@ from trialbook.schema.replies import Recorded
 from trialbook.server.api.grants import grantee
 from trialbook.server.drafts import Plan, State
 from trialbook.server.ledger import Caller, Ledger
+from trialbook.server.previews import warning_header
 from trialbook.server.project import Project, Written
 from trialbook.server.store.directory import Role
 
@@ -46,6 +47,8 @@ class Session:
         """Write, and answer 201 if that added anything."""
         written = self.project.write(self.caller.key.name, decide, key)
         response.status_code = 201 if written.entries else 200
+        if warnings := warning_header(written.state.history, written.entries):
+            response.headers[headers.WARNINGS] = warnings
         return written
 
 

@@ -5,7 +5,7 @@ from functools import reduce
 import numpy as np
 
 from trialbook.errors import InvalidError
-from trialbook.record.protocol import Factor
+from trialbook.record.protocol import Factor, Protocol
 from trialbook.record.series import Blob, Calendar, Observations
 from trialbook.schema.posts import FactorsPost, Values, calendar_of, observe
 from trialbook.stats.factors import SPARE_OBSERVATIONS, first_collinear
@@ -17,6 +17,14 @@ _Column = tuple[Factor, Observations]
 def stored(post: FactorsPost | None, blobs: dict[str, Blob]) -> list[Factor]:
     """The factors by name. Their series are added to `blobs`."""
     return _store(_columns(post), blobs)
+
+
+def continued(post: FactorsPost | None, protocol: Protocol, blobs: dict[str, Blob]) -> list[Factor]:
+    """The same for later values of a protocol's factors. Other columns are left out."""
+    if post and not protocol.factors:
+        raise InvalidError("The search has no factors to continue.", "factors")
+    names = {factor.name for factor in protocol.factors}
+    return _store([column for column in _columns(post) if column[0].name in names], blobs)
 
 
 def declared(post: FactorsPost | None, blobs: dict[str, Blob]) -> list[Factor]:

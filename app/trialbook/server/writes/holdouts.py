@@ -3,15 +3,18 @@
 from collections import ChainMap
 from hashlib import sha256
 
-from trialbook.analysis.holdouts import twins
+from trialbook.analysis.holdouts import costs, twins
 from trialbook.analysis.holdouts.looks import Look, Results
 from trialbook.analysis.method import versions
 from trialbook.errors import ConflictError, ForbiddenError, InvalidError
 from trialbook.record.entries import Deposit, Entry, Exposure, Holdout, Outcome, Pick, Selection
 from trialbook.record.history import History, HoldoutLog, find
-from trialbook.record.series import Blob, Blobs, Calendar, Observations, Staged
-from trialbook.schema.posts import ExposurePost, OutcomePost, SealPost, blame, observe
+from trialbook.record.protocol import Protocol
+from trialbook.record.series import Blob, Blobs, Calendar, Observations, Series, Staged
+from trialbook.schema.posts import ExposurePost, OutcomePost, SealPost, blame, calendar_of, observe
+from trialbook.schema.wording import examples
 from trialbook.server.drafts import Plan
+from trialbook.server.writes import factors
 from trialbook.server.writes.datasets import name_dataset
 from trialbook.server.writes.searches import once
 
@@ -53,6 +56,12 @@ def expose(name: str, post: ExposurePost, author: str, stored: Blobs, history: H
     require_viewer(holdout, author)
     selections = {id: _testable(history, holdout, id) for id in chosen}
     taken = {look.body.selection for look in log.exposures if look.body.look == post.look}
+    if not post.force and (others := costs.of_look(history, holdout)):
+        raise ConflictError(
+            f"A look at {name!r} would also spend {examples(others)}, which overlaps it and reaches beyond it. "
+            "Nothing was written. Look at that one, or to go on even so, set force (--force).",
+            "force",
+        )
     before = _first_look(log) or history.size
     looks = (
         Exposure(
@@ -101,6 +110,17 @@ def _result(post: OutcomePost, pick: Pick, calendar: Calendar) -> Observations:
     return observations
 
 
+def _benchmark(post: OutcomePost, protocol: Protocol, calendar: Calendar, blobs: dict[str, Blob]) -> Series | None:
+    """The benchmark's continuation, on its own dates or on the results'. Its bytes are added to `blobs`."""
+    if post.benchmark is None:
+        return None
+    if not (protocol.benchmark and protocol.benchmark.series):
+        raise InvalidError("The search has no benchmark series to continue.", "benchmark")
+    observations = observe(post.benchmark, calendar_of(post.benchmark_dates) or calendar)
+    blobs.update(observations.blobs() if observations else {})
+    return observations.series if observations else None
+
+
 def conclude(exposure: int, post: OutcomePost, author: str, stored: Blobs, history: History) -> Plan:
     look, calendar = Look.of(history, exposure), Calendar.parse(post.dates)
     require_viewer(look.holdout, author)
@@ -108,18 +128,23 @@ def conclude(exposure: int, post: OutcomePost, author: str, stored: Blobs, histo
     if stray := next((trial.key for trial in post.trials if trial.key not in keys), None):
         raise InvalidError(f"Trial {stray!r} was not selected, so this look cannot test it.", "key", stray)
     results = [_result(post, pick, calendar) for pick in look.selection.selected]
-    if post.benchmark is not None and not (look.protocol.benchmark and look.protocol.benchmark.series):
-        raise InvalidError("The search has no benchmark series to continue.", "benchmark")
-    benchmark = None if post.benchmark is None else observe(post.benchmark, calendar)
-    series, against = [result.series for result in results], benchmark.series if benchmark else None
+    blobs: dict[str, Blob] = dict(ChainMap(*(result.blobs() for result in results)))
+    series, against = [result.series for result in results], _benchmark(post, look.protocol, calendar, blobs)
+    posted = Outcome(
+        exposure=exposure,
+        series=series,
+        benchmark=against,
+        factors=factors.continued(post.factors, look.protocol, blobs),
+        ended=post.ended,
+        test={},
+    )
     if earlier := history.outcomes.get(exposure):
-        if (earlier.body.series, earlier.body.benchmark, earlier.body.ended) != (series, against, post.ended):
+        if earlier.body.model_copy(update={"twins": [], "test": {}}) != posted:
             raise ConflictError(f"Exposure {exposure} already has other results. A look takes one.", "trials")
         return Plan()
-    blobs: dict[str, Blob] = dict(ChainMap(*(result.blobs() for result in (*results, benchmark) if result)))
     staged = Staged(blobs, stored)
     first_look = _first_look(history.holdouts[look.holdout.name])
     leaked = twins.find(history, look.holdout, look.selection, first_look, staged, series)
-    outcome = Outcome(exposure=exposure, series=series, benchmark=against, ended=post.ended, twins=leaked, test={})
+    outcome = posted.model_copy(update={"twins": leaked})
     test = versions.newest().test_look(look, Results.of(outcome, history.size), staged)
     return Plan([outcome.model_copy(update={"test": test.model_dump(mode="json")})], blobs)
