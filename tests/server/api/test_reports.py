@@ -120,9 +120,11 @@ def test_costly_diagnostics_come_on_request(api):
     api.open(replicates=999, test="holm")
     api.record_all(noise(10, 250))
     assert "include=calibration" in api.report()["statistics"]["calibration"]["reason"]
-    found = api.report(include="procedure,calibration")["statistics"]
+    found = api.report(include="procedure,calibration:3")["statistics"]
     assert found["procedure"]["p_value"] == pytest.approx(found["maximum"]["p_value"], abs=0.1)
     assert found["calibration"]["null_rate"] < 0.15 < found["calibration"]["location_rate"]
+    assert (found["calibration"]["test"], found["calibration"]["annual_sharpe"]) == ("holm", 3)
+    assert 0 < found["calibration"]["null_error"] < found["calibration"]["location_error"] < 0.04
 
 
 @pytest.mark.parametrize(
