@@ -130,8 +130,9 @@ def test_leaving_out_the_dataset_cannot_escape_the_history(book, bring):
     assert "only dataset, 'd'" in bring(*NEW, table=-FRAME, search="second").out
     assert book.search("second").report().trials.counted == 8
     assert refused(bring(*NEW, "--dataset", "dd", search="third"), "--new-dataset")
+    assert refused(bring(*NEW, "--new-dataset", search="third"), "'third' and 'd' the same data")
     for _ in range(2):
-        assert bring(*NEW, "--new-dataset", "--json", search="third").json()["dataset"] == "third"
+        assert bring(*NEW, "--new-dataset", "--force", "--json", search="third").json()["dataset"] == "third"
     assert refused(bring(*NEW, search="fourth"), "--dataset: 'd', 'third'")
     assert len(book.searches()) == 3
 
@@ -140,7 +141,8 @@ def test_a_span_keeps_scores_from_exposing_a_holdout(book, bring, caplog):
     book.seal("h", dataset="d", start="2020-01-01", end="2020-12-31")
     bring(*NEW, "--span", "2010-01-01", "2019-12-31", table="name,score\na,1\n")
     assert (len(book.search("s").trials()), book.holdouts()[0].exposed) == (1, False)
-    bring(table="name,score\nb,1\n")
+    assert refused(bring(table="name,score\nb,1\n"), "State their span")
+    bring("--force", table="name,score\nb,1\n")
     assert (book.holdouts()[0].exposed, "may have used holdout 'h'" in caplog.text) == (True, True)
 
 

@@ -44,4 +44,5 @@ def only_dataset(ledger: Book, target: Target) -> str | None:
 
 
 def _warnings(ledger: Book, target: Target, dataset: str, batch: Batch) -> list[str]:
-    return previews.ask(ledger.connection, dataset, target.search, batch.results)
+    where = {"dataset": dataset, "new_dataset": target.new_dataset, "search": target.search}
+    return previews.ask(ledger.connection, batch.results, **where)

@@ -75,7 +75,7 @@ class Destination:
             keys = listed((facts.key for facts, _, _ in batch.results), _MOST_NAMED)
             outcome["warnings"] = costs.of_dry_run(self.target, batch)
             self._say(
-                *[f"Named: {keys}."] * bool(keys), *outcome["warnings"], "This was a dry run: nothing was written."
+                *[f"Named: {keys}."] * bool(keys), "This was a dry run: nothing was written.", *outcome["warnings"]
             )
             outcome["read"] = list(map(_preview, batch.results)) if self.target.json else []
         else:

@@ -10,9 +10,9 @@ from trialbook.schema.posts import Result
 from trialbook.schema.previews import Preview
 
 
-def ask(connection: Connection, dataset: str, search: str | None, results: Iterable[Result]) -> list[str]:
+def ask(connection: Connection, results: Iterable[Result], **where: Any) -> list[str]:
     """A sentence or two for each dataset that these trials would merge, and each holdout that they would void."""
-    reply = connection.post("/previews", {"dataset": dataset, "search": search, **_outline(results)})
+    reply = connection.post("/previews", where | _outline(results))
     return [f"{found.message} {found.remedy or ''}".strip() for found in Preview.model_validate_json(reply).warnings]
 
 

@@ -10,7 +10,8 @@ from trialbook.schema.replies import Finding, Reply
 class PreviewPost(Model):
     """All that decides whether some trials merge datasets or void a holdout."""
 
-    dataset: Name = Field(description="It may be a new one.")
+    dataset: Name
+    new_dataset: bool = False
     search: Name | None = Field(default=None, description="If it is open already.")
     spans: list[Span] = Field(default=[], max_length=limits.CANDIDATES, description="The dates that they touch.")
     undated: bool = Field(default=False, description="Whether any result has neither dates nor a span.")

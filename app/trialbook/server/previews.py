@@ -7,7 +7,9 @@ from dataclasses import replace
 from trialbook.analysis.holdouts import costs
 from trialbook.record.entries import Body, Entry, Trial
 from trialbook.record.history import History
+from trialbook.schema.posts import Naming
 from trialbook.schema.previews import Preview, PreviewPost
+from trialbook.server.writes.datasets import name_dataset
 
 # Proxies refuse headers of more than a few kilobytes.
 _MOST_IN_A_HEADER = 3
@@ -15,6 +17,7 @@ _MOST_IN_A_HEADER = 3
 
 def preview(post: PreviewPost, history: History, now: str) -> Preview:
     """The trials are stood in for by a result with each of their spans."""
+    name_dataset(history, post.dataset, Naming(new_dataset=post.new_dataset))  # It refuses a misspelt name.
     result = Trial(kind="trial", search=post.search or "", key="", attempt=1, status="completed", score=0)
     result = replace(result, revision=_revision(post, history), claimed_time=post.claimed_time)
     bodies = [*(replace(result, span=span) for span in post.spans), *[result] * post.undated]

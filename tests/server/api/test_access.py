@@ -9,6 +9,7 @@ PROJECT = "/v1/projects/{project}"
 # Any other route takes a reader to read and a researcher to write.
 LEAST_ROLE = {
     ("post", f"{PROJECT}/holdouts"): "steward",
+    ("post", f"{PROJECT}/rulings"): "steward",
     ("put", f"{PROJECT}/holdouts/{{name}}/data"): "steward",
     ("get", f"{PROJECT}/exposures/{{id}}/data"): "researcher",
     ("post", "/v1/projects"): "admin of all",
