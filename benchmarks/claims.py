@@ -1,6 +1,5 @@
 """The calibration's sections on claims: trying again, what a short holdout says, and the accuracy of a plan."""
 
-from collections.abc import Callable
 from functools import partial
 from typing import Any
 
@@ -9,6 +8,7 @@ from scipy import signal
 
 from benchmarks.memory import Memory, dates
 from benchmarks.nulls import SCALE
+from benchmarks.sections import QUICK_REPLICATES, Section
 from trialbook.analysis.claims import confirmation, plans, register
 from trialbook.analysis.method import versions
 from trialbook.analysis.method.judgement import judge
@@ -35,7 +35,7 @@ class Team(Memory):
         return describe(judge(versions.newest(), history, history.searches[search], history.size, Source(self)))
 
     def explore(self, search: str, dataset: str, returns: Floats, first: int = 0) -> None:
-        terms: dict[str, Any] = {"periods_per_year": YEAR, "replicates": 999, "new_dataset": True}
+        terms: dict[str, Any] = {"periods_per_year": YEAR, "replicates": QUICK_REPLICATES, "new_dataset": True}
         self.write(partial(searches.open_search, SearchPost(name=search, dataset=dataset, **terms)))
         calendar = Calendar.of(np.arange(len(returns)) * stamps.DAY)
         posted = [
@@ -151,26 +151,32 @@ def planned(sharpe: float, days: int, rho: float, failures: int, seed: int) -> d
 
 
 _ONE_OF_100 = [1.5] + [0.0] * 99
-SECTIONS: dict[str, dict[str, Callable[[int], dict[str, Any]]]] = {
-    "retries": {
-        "five holdouts, each under new names": partial(under_new_names, 5),
-        "five holdouts of one selection": partial(year_after_year, 5),
-        "one look for five selections": partial(shared_look, 5),
-        "a twin at correlation 0.95": partial(through_a_twin, 0.95),
-        "a twin at correlation 0.7": partial(through_a_twin, 0.7),
-    },
-    "results": {
-        "a real 1.5, alone, two years": partial(one_year, [1.5], 2, 1.5),
-        "a real 1.5, best of 100, two years": partial(one_year, _ONE_OF_100, 2, 1.5),
-        "best of 100 real 1.5s, two years": partial(one_year, [1.5] * 100, 2, 1.5),
-        "best of 100 real 1.5s, five years": partial(one_year, [1.5] * 100, 5, 1.5),
-        "a 3 that has died, five years": partial(one_year, [3.0], 5, 0.0),
-    },
-    "plans": {
-        "Sharpe 1.5, one year": partial(planned, 1.5, YEAR, 0.0, 0),
-        "Sharpe 1.5, three years": partial(planned, 1.5, 3 * YEAR, 0.0, 0),
-        "Sharpe 3, three months": partial(planned, 3.0, 91, 0.0, 0),
-        "Sharpe 2, two years, AR(1) 0.3": partial(planned, 2.0, 2 * YEAR, 0.3, 0),
-        "Sharpe 2, two years, after two failures": partial(planned, 2.0, 2 * YEAR, 0.0, 2),
-    },
+SECTIONS = {
+    "retries": Section(
+        {
+            "five holdouts, each under new names": partial(under_new_names, 5),
+            "five holdouts of one selection": partial(year_after_year, 5),
+            "one look for five selections": partial(shared_look, 5),
+            "a twin at correlation 0.95": partial(through_a_twin, 0.95),
+            "a twin at correlation 0.6, too loose to be seen": partial(through_a_twin, 0.6),
+        }
+    ),
+    "results": Section(
+        {
+            "a real 1.5, alone, two years": partial(one_year, [1.5], 2, 1.5),
+            "a real 1.5, best of 100, two years": partial(one_year, _ONE_OF_100, 2, 1.5),
+            "best of 100 real 1.5s, two years": partial(one_year, [1.5] * 100, 2, 1.5),
+            "best of 100 real 1.5s, five years": partial(one_year, [1.5] * 100, 5, 1.5),
+            "a 3 that has died, five years": partial(one_year, [3.0], 5, 0.0),
+        }
+    ),
+    "plans": Section(
+        {
+            "Sharpe 1.5, one year": partial(planned, 1.5, YEAR, 0.0, 0),
+            "Sharpe 1.5, three years": partial(planned, 1.5, 3 * YEAR, 0.0, 0),
+            "Sharpe 3, three months": partial(planned, 3.0, 91, 0.0, 0),
+            "Sharpe 2, two years, AR(1) 0.3": partial(planned, 2.0, 2 * YEAR, 0.3, 0),
+            "Sharpe 2, two years, after two failures": partial(planned, 2.0, 2 * YEAR, 0.0, 2),
+        }
+    ),
 }

@@ -15,8 +15,9 @@ from tests.ledgers import ROOT
 PAGES = sorted([*ROOT.glob("*.md"), *ROOT.glob("docs/*.md")])
 
 
-def run_blocks(page, languages=("python", "sh")):
-    names, path = {}, f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"
+def run_blocks(page, languages=("python", "sh"), names=None):
+    names = {} if names is None else names
+    path = f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"
     blocks = re.findall(rf"```({'|'.join(languages)})\n(.*?)```", (ROOT / page).read_text(encoding="utf-8"), re.DOTALL)
     assert blocks
     for language, code in blocks:
@@ -29,9 +30,10 @@ def run_blocks(page, languages=("python", "sh")):
 
 def test_the_guides_run_in_order(book, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    for guide in ("researchers", "analysts", "auditors", "api"):
-        run_blocks(f"docs/{guide}.md")
-    assert [search.name for search in book.searches()] == ["by-hand", "staged", "momentum"]
+    names = {}
+    for guide in ("researchers", "searches", "claims", "analysts", "auditors", "api"):
+        run_blocks(f"docs/{guide}.md", names=names)
+    assert [search.name for search in book.searches()] == ["by-hand", "reversal", "staged", "momentum"]
 
 
 def test_the_readme_runs(book, capsys):
@@ -52,10 +54,20 @@ def test_the_formats_own_verifier_accepts_a_bundle_and_no_changed_one(tmp_path):
 def test_the_feature_search_confirms_only_the_planted_feature(book, capsys):
     runpy.run_path(ROOT / "examples" / "feature_search.py", run_name="__main__")
     noise, planted = capsys.readouterr().out.split("planted-feature: ")
-    assert noise.startswith("noise-features: not_confirmed")
+    assert noise.startswith("noise-features: inconclusive")
     assert float(re.search(r"best IC ([\d.]+) on 1,000 days", noise)[1]) == pytest.approx(0.1, abs=0.025)
     assert re.match(r"confirmed.*pick: +feature=0 ", planted, re.DOTALL)
     assert (noise.count("agrees"), planted.count("agrees")) == (2, 2)
+
+
+def test_a_month_of_work_ends_in_a_yes_and_replays(capsys):
+    runpy.run_path(ROOT / "examples" / "a_month_of_work.py", run_name="__main__")
+    printed = capsys.readouterr().out
+    assert float(re.search(r"scratch trials: .*Sharpe ([\d.]+)", printed)[1]) > 0.7
+    assert float(re.search(r"bug fixed: .*Sharpe ([\d.]+)", printed)[1]) < 0.7
+    assert "gate for small-stocks-lag: yes" in printed
+    assert "gate for market-trend: no" in printed
+    assert re.search(r"replay: (\d+) of \1 agree", printed)
 
 
 def test_the_moving_averages_run_on_a_thinner_grid(book, capsys):

@@ -1,5 +1,6 @@
 """The leak through a twin: the same strategy, run on the sealed dates of data that moves with this one."""
 
+from collections import defaultdict
 from collections.abc import Hashable, Iterator, Sequence
 
 import numpy as np
@@ -12,10 +13,10 @@ from trialbook.record.fields import identity
 from trialbook.record.history import History, upto
 from trialbook.record.series import Blobs, Floats, Series, Times
 
-# A fund and its future correlate above 0.95, and one rule on two stocks or sectors seldom above 0.7.
-CLOSE = 0.8
-# On this many dates, unrelated series are that close once in 40,000 times.
-_MIN_SHARED = 20
+# Series this close share half of their variance. A fund and its future correlate above 0.95.
+CLOSE = 0.7
+# On this many dates, unrelated series are that close once in 7,000 times.
+_MIN_SHARED = 24
 
 
 def find(
@@ -25,21 +26,21 @@ def find(
 
     A pick is compared by its development series, and by its `results` on the sealed dates once there are any.
     """
+    alike: defaultdict[Hashable, list[Entry[Trial]]] = defaultdict(list)
+    for entry in _on_other_data(history, holdout, before):
+        for name in _names(entry.body):
+            alike[name].append(entry)
     log, found = history.searches[selection.search], []
-    elsewhere = list(_on_other_data(history, holdout, before))
-    for number, pick in enumerate(selection.selected if elsewhere else ()):
-        trial = [
-            entry.body for entry in upto(log.by_key[pick.key], selection.at) if entry.body.attempt == pick.attempt
-        ][-1]
+    for number, pick in enumerate(selection.selected if alike else ()):
+        steps = [entry.body for entry in upto(log.by_key[pick.key], selection.at) if entry.body.attempt == pick.attempt]
+        candidates = {entry.position: entry.body for name in _names(steps[-1]) for entry in alike[name]}
         own = [log.series(pick.key, pick.attempt, selection.at), tuple(results[number : number + 1])]
-        dated = [load_row(blobs, Row(parts, Excess())) for parts in own if parts and parts[0].start]
-        settings = _settings(trial)
-        for entry in elsewhere if dated else ():
-            if entry.body.key == trial.key or (settings and _settings(entry.body) == settings):
-                other = _series(history, entry.body, before, blobs)
-                if any(_is_close(series, other) for series in dated):
-                    found.append(entry.position)
-                    break
+        dated = [load_row(blobs, Row(parts, Excess())) for parts in own if candidates and parts and parts[0].start]
+        for id, trial in sorted(candidates.items()) if dated else ():
+            other = _series(history, trial, before, blobs)
+            if any(_is_close(series, other) for series in dated):
+                found.append(id)
+                break
     return found
 
 
@@ -59,10 +60,10 @@ def _on_other_data(history: History, holdout: Holdout, before: int) -> Iterator[
                     yield entry
 
 
-def _settings(trial: Trial) -> Hashable:
-    """Its parameters but for those that are text, which may only name the market. All of them if that leaves none."""
+def _names(trial: Trial) -> list[Hashable]:
+    """Its key, and its parameters. Those that are text may only name the market, so they count if they are all."""
     numeric = {name: value for name, value in trial.params.items() if not isinstance(value, str)}
-    return identity(numeric or trial.params)
+    return [trial.key, identity(numeric or trial.params)] if trial.params else [trial.key]
 
 
 def _series(history: History, trial: Trial, position: int, blobs: Blobs) -> tuple[Times, Floats]:
