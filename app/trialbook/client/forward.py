@@ -1,5 +1,6 @@
 """A forward test, as the job that posts its returns sees it."""
 
+import logging
 from typing import Any
 
 from pydantic import ValidationError
@@ -12,6 +13,9 @@ from trialbook.errors import UnreachableError
 from trialbook.schema.forward import ForwardHistory, ForwardTest
 from trialbook.schema.replies import Finding, Page
 
+logger = logging.getLogger("trialbook")
+# A job that never reads its replies must still hear of these.
+_URGENT = ("forward_gap", "leak")
 ROUTE = "/forward-tests"
 _WAITING = Finding(
     code="waiting_in_outbox",
@@ -56,7 +60,10 @@ class Forward:
         reply = self._outbox.deliver(Parcel(f"{self._route}/returns", "application/json", to_json(body), trials=1))
         if reply is None:
             return self.known.model_copy(update={"findings": [*self.known.findings, _WAITING]})
-        return self._learn(reply)
+        for finding in self._learn(reply).findings:
+            if finding.code in _URGENT:
+                logger.warning("%s %s", finding.message, finding.remedy or "")
+        return self.known
 
     def status(self) -> ForwardTest:
         return self._learn(self._settled().get(self._route))

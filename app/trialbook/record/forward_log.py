@@ -9,12 +9,13 @@ from trialbook.record.forward import Forward, ForwardEnd, ForwardReturns
 
 @dataclass(eq=False)
 class ForwardLog:
-    """`turns` are the postings that changed its verdict."""
+    """`turns` are the postings that changed its verdict, and `backdated` those with dates from before it opened."""
 
     opening: Entry[Forward]
     search: str
     postings: list[Entry[ForwardReturns]] = field(default_factory=list)
     turns: list[Entry[ForwardReturns]] = field(default_factory=list)
+    backdated: list[Entry[ForwardReturns]] = field(default_factory=list)
     end: Entry[ForwardEnd] | None = None
 
     @property
@@ -24,6 +25,8 @@ class ForwardLog:
     def add(self, posting: Entry[ForwardReturns]) -> None:
         if posting.body.reading.verdict != self.latest(posting.position).body.reading.verdict:
             self.turns.append(posting)
+        if posting.body.earlier:
+            self.backdated.append(posting)
         self.postings.append(posting)
 
     def count(self, position: int) -> int:

@@ -72,6 +72,7 @@ class Exposure(Reply):
     start: str | None = None
     end: str | None = None
     reason: str | None = None
+    forward_test: int | None = Field(default=None, description="One whose returns in the range came first.")
     twins: list[Twin] = Field(default=[])
     test: LookTest | None = None
 

@@ -32,7 +32,7 @@ def claim(log: ForwardLog, position: int) -> Claim:
     if made and made[0] == moment:
         return made[1]
     opening, reading, result = log.opening, latest.body.reading, verdict(log, position)
-    decisive = [end] if end and result == "ended" else upto(log.turns, position)
+    decisive = [end] if end and result == "ended" else [opening, *upto(log.turns, position)]
     found = Claim(
         id=log.id,
         kind="forward",

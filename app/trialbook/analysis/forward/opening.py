@@ -4,8 +4,10 @@ import math
 
 import numpy as np
 
+from trialbook.analysis.claims import worth
 from trialbook.analysis.claims.budget import other_p_values
 from trialbook.analysis.claims.lineage import Lineage
+from trialbook.analysis.claims.promise import Promise
 from trialbook.analysis.forward.picks import FrozenPick
 from trialbook.analysis.forward.progress import Progress
 from trialbook.analysis.forward.readings import reading
@@ -14,9 +16,6 @@ from trialbook.record.entries import Pick, Selection
 from trialbook.record.forward import Forward, ForwardTerms
 from trialbook.record.history import History
 from trialbook.record.series import Blobs
-
-# Published anomalies keep about half of their return out of sample (McLean and Pontiff, 2016).
-_KEPT = 0.5
 
 
 def opening(
@@ -30,7 +29,7 @@ def opening(
         method_version=version,
         alpha=chosen.report["alpha"],
         side="greater" if frozen.sign > 0 else "less",
-        budget=frozen.sign * max(0.0, _budget(chosen, pick, frozen)) + 0.0,
+        budget=frozen.sign * max(0.0, _budget(history, selection, pick, frozen, position)) + 0.0,
         counts=not _is_confirmed(history, chosen, pick, position),
         frequency=frozen.cadence.name,
         counts_from=stamps.text(counts_from),
@@ -46,13 +45,14 @@ def _is_confirmed(history: History, selection: Selection, pick: Pick, position: 
     return bool(claim and claim.has_passed)
 
 
-def _budget(selection: Selection, pick: Pick, frozen: FrozenPick) -> float:
-    """The annual Sharpe ratio net of selection, in the tested direction. A runner-up gets no more than it showed."""
-    past, net = frozen.development, selection.report["statistics"]["winners_curse"]
-    spread = float(np.std(past, ddof=1)) if len(past) > 1 else 0.0
-    per_unit = math.sqrt(frozen.periods_per_year) / spread if spread else 0.0
-    shown = float(past.mean()) * per_unit if spread else 0.0
-    if "estimate" not in net:
-        return _KEPT * shown
-    estimate = frozen.sign * float(net["estimate"]) * (per_unit if net["unit"] == "ic" else 1)
-    return estimate if pick == selection.selected[0] else min(estimate, shown)
+def _budget(history: History, selection: int, pick: Pick, frozen: FrozenPick, position: int) -> float:
+    """The annual Sharpe ratio net of selection, in the tested direction. A pick with no Sharpe ratio is given none."""
+    chosen = history.get(Selection, selection).body
+    if pick == chosen.selected[0]:
+        net = worth.to_budget(history, selection, position)
+        return net.estimate if net else 0.0
+    # The winner's claims say nothing of a runner-up, which is given its own figure less the winner's luck.
+    promise, past = Promise.of(chosen.report), frozen.development
+    if not (promise and len(past) > 1 and np.ptp(past)):
+        return 0.0
+    return float(past.mean() / past.std(ddof=1) - promise.luck) * math.sqrt(frozen.periods_per_year)

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from trialbook.analysis.holdouts import followed
 from trialbook.analysis.holdouts.index import index_of
 from trialbook.analysis.holdouts.leaks import Leaks
 from trialbook.record import entries, stamps
@@ -58,7 +59,8 @@ def looks_at(history: History, holdout: entries.Holdout, position: int) -> list[
 
 
 def is_exposed(history: History, holdout: entries.Holdout, position: int) -> bool:
-    return bool(looks_at(history, holdout, position) or leaks_of(history, holdout, position).listed(1))
+    leaked = leaks_of(history, holdout, position).listed(1) or any(followed.backtests(history, holdout, position))
+    return bool(looks_at(history, holdout, position) or leaked)
 
 
 def is_confirmatory(history: History, look: Entry[entries.Exposure], position: int, excuses: bool = True) -> bool:
@@ -79,6 +81,9 @@ def is_confirmatory(history: History, look: Entry[entries.Exposure], position: i
             skipped = other is not first and other.position < look.position and other.body.look > body.look
             if skipped or twins_of(history, other, position):
                 return False
+    backtested = any(leak.id < first.position for leak in followed.backtests(history, holdout, position))
+    if backtested or followed.seen_by(history, holdout, body.selection, first.position, position):
+        return False
     return not leaks_of(history, holdout, position, excuses).came_before(first.position, first.time)
 
 
@@ -109,10 +114,19 @@ def describe(history: History, look: Entry[entries.Exposure], position: int) -> 
             "author": look.author,
             "search": selection and selection.search,
             "confirmatory": is_confirmatory(history, look, position),
+            "forward_test": _seen_by(history, look, position),
             "twins": [{"id": twin.position, "search": twin.body.search, "key": twin.body.key} for twin in twins],
             "test": outcome.body.test if outcome and outcome.position <= position else None,
         }
     )
+
+
+def _seen_by(history: History, look: Entry[entries.Exposure], position: int) -> int | None:
+    if not (look.body.selection and history.forward):
+        return None
+    holdout = history.holdouts[look.body.holdout].sealing.body
+    first = looks_at(history, holdout, position)[0]
+    return followed.seen_by(history, holdout, look.body.selection, first.position, position)
 
 
 def statuses(history: History, dataset: str, position: int, search: str | None = None) -> list[HoldoutStatus]:
@@ -135,6 +149,7 @@ def status(
     leaked = leaks.listed(listed)
     if leaked and search and all(leak.search != search for leak in leaked):
         leaked += leaks.listed(1, search)
+    leaked += followed.backtests(history, holdout, position)
     return HoldoutStatus(
         **holdout.model_dump(exclude={"kind"}),
         id=log.sealing.position,

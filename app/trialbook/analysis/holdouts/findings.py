@@ -35,6 +35,12 @@ def _of_exposure(exposure: Exposure) -> Iterator[Finding]:
             f"{twin.search!r}: the same parameters, on other data that moves with this."
         )
         yield Finding(code="leak", message=message, remedy=_FRESH)
+    if exposure.forward_test:
+        message = (
+            f"{subject} is for a selection that was recorded after the range began, and forward test "
+            f"{exposure.forward_test} had shown returns from it."
+        )
+        yield Finding(code="leak", message=message, remedy=_FRESH)
     if not exposure.confirmatory:
         yield Finding(code="spent_holdout", message=f"{subject} confirms nothing: the range had already been seen.")
     elif not exposure.test:

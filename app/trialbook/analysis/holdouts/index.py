@@ -8,12 +8,13 @@ from typing import Any, TypeVar, cast
 from weakref import WeakKeyDictionary
 
 from trialbook.analysis.holdouts.footprints import Footprints
-from trialbook.record.entries import Trial
+from trialbook.record.entries import Body, Trial
+from trialbook.record.forward import ForwardReturns
 from trialbook.record.history import History
 
 T = TypeVar("T")
 # Entries of these kinds cannot change who has seen a sealed range.
-_IRRELEVANT = {"selection", "note", "forward", "forward_returns", "forward_end"}
+_IRRELEVANT = {"selection", "note", "forward", "forward_end"}
 # Enough for every reader of a busy project to find the newest answers.
 _ANSWERS = 256
 
@@ -34,7 +35,7 @@ class Index:
                 if isinstance(trial := entry.body, Trial):
                     touched.add(footprints := self.footprints[history.searches[trial.search].dataset])
                     footprints.add(cast(Any, entry))
-                if entry.body.kind not in _IRRELEVANT:
+                if _is_relevant(entry.body):
                     self._changes.append(entry.position)
             for footprints in touched:
                 footprints.publish()
@@ -53,6 +54,11 @@ class Index:
             if len(self._answers) > _ANSWERS:
                 self._answers.popitem(last=False)
         return found
+
+
+def _is_relevant(body: Body) -> bool:
+    """Forward returns that count bear only on a later look, which is itself a change."""
+    return bool(body.earlier) if isinstance(body, ForwardReturns) else body.kind not in _IRRELEVANT
 
 
 _INDEXES: WeakKeyDictionary[History, Index] = WeakKeyDictionary()

@@ -1,5 +1,6 @@
 """Opening a forward test, posting its returns, and ending it."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 
 from trialbook.analysis.forward import claims, following
@@ -7,6 +8,7 @@ from trialbook.analysis.forward.intake import Intake, intake
 from trialbook.analysis.forward.opening import opening
 from trialbook.analysis.forward.picks import Columns
 from trialbook.analysis.forward.progress import Posting, Progress
+from trialbook.analysis.holdouts.exposures import is_exposed
 from trialbook.analysis.method import versions
 from trialbook.errors import ConflictError, InvalidError
 from trialbook.record import stamps
@@ -80,7 +82,7 @@ class Recording:
         taken = intake(
             progress, posted, _beside(self.post, progress.pick.columns, calendar), stamps.first(now), self.post.force
         )
-        self.findings = taken.findings
+        self.findings = [*taken.findings, *_exposing(history, log, taken)]
         if not (len(taken.times) or taken.earlier):
             return Plan()
         _require_open(log, progress, taken)
@@ -110,6 +112,15 @@ def _beside(post: ReturnsPost, columns: Columns, calendar: Calendar) -> list[Obs
         given.append((benchmark.dates, benchmark.values) if isinstance(benchmark, DatedValues) else (None, benchmark))
     given += [(factors.dates, factors.columns.get(name)) for name in columns.factors]
     return [None if values is None else observe(values, calendar_of(dates) or calendar) for dates, values in given]
+
+
+def _exposing(history: History, log: ForwardLog, taken: Intake) -> Iterator[Finding]:
+    ranges = taken.earlier.series.ranges if taken.earlier else []
+    for sealed in history.sealed(history.searches[log.search].dataset, history.size) if ranges else ():
+        holdout = sealed.sealing.body
+        if any(holdout.overlaps(*dates) for dates in ranges) and not is_exposed(history, holdout, history.size):
+            message = f"Dates from before the opening reached into holdout {holdout.name!r}, which is now exposed."
+            yield Finding(code="leak", message=message)
 
 
 def _require_open(log: ForwardLog, progress: Progress, taken: Intake) -> None:
