@@ -157,8 +157,8 @@ def explain(fault: Mapping[str, Any]) -> InvalidError:
 
 
 def blame(error: InvalidError, key: str) -> InvalidError:
-    """The same error, naming the trial."""
-    return InvalidError(f"Trial {key!r}, {error.field or 'trial'}: {error}", error.field, key)
+    """The same error, naming the trial. A key may be at fault for its length, so only its start is shown."""
+    return InvalidError(f"Trial {key[: limits.NAME_LENGTH]!r}, {error.field or 'trial'}: {error}", error.field, key)
 
 
 class TrialsPost(Model):
