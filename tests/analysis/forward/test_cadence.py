@@ -74,3 +74,9 @@ def test_hourly_bars_may_pause_overnight_but_not_within_a_day_or_for_one():
 @pytest.mark.parametrize(("year", "name"), [(252, "daily"), (365, "daily"), (52, "weekly"), (12, "monthly")])
 def test_without_dates_the_declared_frequency_stands(year, name):
     assert cadence(np.empty(0, np.int64), year).name == name
+
+
+def test_a_series_with_many_days_missing_shows_no_holidays():
+    dates = times(pd.bdate_range("2018", "2022"))
+    ragged = dates[:522][np.random.default_rng(0).random(522) > 0.3]
+    assert all(cadence(ragged, 252).days.trades(day) for day in (dates[522:] // stamps.DAY).tolist())

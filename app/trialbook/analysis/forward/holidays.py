@@ -16,6 +16,8 @@ _EPOCH = date(1970, 1, 1)
 _YEARS, _AGREEING = 6, 2
 # A weekday trades if it is there at least this often, beside the commonest.
 _USUAL = 0.5
+# No market has more holidays than this share of its days. A series that lacks more shows none.
+_MOST_CLOSED = 0.12
 # Where a holiday at the weekend is kept instead: the Monday after it, or the Friday before.
 _MOVED = {0: (-1, -2), 4: (1,)}
 _TUESDAY = 1
@@ -41,6 +43,8 @@ class TradingDays:
         possible = np.flatnonzero(counts + (days[-1] - days[0] < 14))
         usual = np.flatnonzero(counts >= _USUAL * counts.max())
         span = range(int(recent[0]), int(recent[-1]) + 1)
+        if counts[usual].sum() < (1 - _MOST_CLOSED) * len(span) * len(usual) / 7:
+            span = range(0)
         return cls(frozenset(usual.tolist()), frozenset(possible.tolist()), frozenset(recent.tolist()), span)
 
     @classmethod

@@ -11,11 +11,15 @@ from trialbook.analysis.claims.promise import Promise
 from trialbook.analysis.forward.picks import FrozenPick
 from trialbook.analysis.forward.progress import Progress
 from trialbook.analysis.forward.readings import reading
+from trialbook.errors import InvalidError
 from trialbook.record import stamps
 from trialbook.record.entries import Pick, Selection
 from trialbook.record.forward import Forward, ForwardTerms
 from trialbook.record.history import History
 from trialbook.record.series import Blobs
+
+# Twenty periods must pass before a test can bet at all, so even this is generous.
+_LONGEST_PERIOD = 2 * stamps.YEAR
 
 
 def opening(
@@ -24,6 +28,8 @@ def opening(
     """The entry that follows the pick from `time` on, given the log up to `position`."""
     chosen = history.get(Selection, selection).body
     frozen = FrozenPick.of(history, chosen, pick, blobs)
+    if frozen.cadence.step > _LONGEST_PERIOD:
+        raise InvalidError(f"The pick's series is {frozen.cadence.name}, which is too seldom to follow.", "selection")
     counts_from = frozen.cadence.counts_from(stamps.first(time))
     terms = ForwardTerms(
         method_version=version,
