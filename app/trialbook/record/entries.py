@@ -175,9 +175,26 @@ class Manual(Model):
 
 
 class Pick(Model):
+    """One attempt, or the mean of the `members` that a rule combined."""
+
     key: Key
     attempt: Position
     revision: Position | None = None
+    members: list["Pick"] = Field(default=[], exclude_if=lambda members: not members)
+
+    @classmethod
+    def combining(cls, members: list["Pick"]) -> "Pick":
+        """Its key names its members, so that another set is another pick. It is only as new as the oldest."""
+        names = canonical.dumps(sorted((member.key, member.attempt) for member in members))
+        oldest = min(members, key=lambda member: member.revision or 0)
+        return cls(
+            key=f"combined-{sha256(names).hexdigest()[:12]}", attempt=1, revision=oldest.revision, members=members
+        )
+
+    @property
+    def parts(self) -> list["Pick"]:
+        """The attempts that it is made of."""
+        return self.members or [self]
 
 
 class Selection(Model):

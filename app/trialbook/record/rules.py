@@ -73,6 +73,9 @@ class Rule(Model):
     stages: list[Stage] = Field(default=[Stage()], min_length=1, max_length=limits.STAGES)
     embargo_days: Days = 0
     walk_forward: WalkForward | None = None
+    combine: Literal["equal"] | None = Field(
+        default=None, exclude_if=lambda way: way is None, description="The pick is the mean of the kept trials."
+    )
 
     @model_validator(mode="after")
     def _in_time_order(self) -> Self:

@@ -50,6 +50,9 @@ class TrialRow(Reply):
     superseded: bool = False
     start: str | None
     end: str | None
+    combines: int = Field(
+        default=0, description="For a winner that is a mean of trials, how many. Its id is the best's."
+    )
     fate: str = Field(description="Selected, or why the rule passed it over.")
     unavailable: str | None = Field(description="Why it has no statistics.")
     score: float | None

@@ -2,8 +2,12 @@ import numpy as np
 import pytest
 
 from benchmarks import worlds
+from tests.following import Desk, returns
 from tests.ledgers import days, grid, noise, trial
+from tests.looks import SEALED, look, post, seal, with_sharpe
 from trialbook import stats
+from trialbook.analysis.claims.promise import Promise
+from trialbook.analysis.claims.worth import to_budget
 
 
 def net(api, search="s"):
@@ -91,3 +95,69 @@ def test_a_lone_trial_beside_a_baseline_keeps_its_figure(api):
     api.open(replicates=999)
     api.record([trial(0, values[0]), trial(1, values[1], baseline=True)], dates=days(500))
     assert net(api)["estimate"] == pytest.approx(api.report()["winner"]["annual_sharpe"])
+
+
+def after_a_look(api, sharpe, direction="greater", measure="returns"):
+    sign = -1 if direction != "greater" else 1
+    api.open(replicates=999, direction=direction, measure=measure)
+    api.record([trial(0, sign * with_sharpe(2.0, 500))])
+    selection = api.select()
+    seal(api)
+    post(api, look(api, selection), sign * with_sharpe(sharpe, 300, seed=1))
+    return selection
+
+
+@pytest.mark.parametrize(("direction", "measure"), [("greater", "returns"), ("less", "ic"), ("two_sided", "returns")])
+def test_a_holdout_updates_the_figure_and_the_budget(served, api, direction, measure):
+    selection = after_a_look(api, 0.5, direction, measure)
+    then, now = selection["report"]["statistics"]["winners_curse"], net(api)
+    assert (now["in_sample"], now["later_observations"]) == (then["in_sample"], 300)
+    # Near the mean of 2 and 0.5, weighted by their lengths.
+    assert 2 * now["estimate"] / then["estimate"] == pytest.approx(1.5, abs=0.2)
+    assert api.report(position=selection["id"])["statistics"]["winners_curse"] == then
+    history = served.ledger.project(api.project).refresh().history
+    assert to_budget(history, selection["id"], selection["id"]).estimate == pytest.approx(2)
+    assert to_budget(history, selection["id"], api.size()).estimate == pytest.approx(
+        2 * now["estimate"] / then["estimate"]
+    )
+
+
+def test_dates_that_have_joined_the_series_do_not_count_twice(api):
+    after_a_look(api, 3.0)
+    api.record([trial(0, with_sharpe(3.0, 300, seed=1))], dates=SEALED)
+    assert (api.report()["winner"]["observations"], net(api)["later_observations"]) == (800, 0)
+
+
+def test_a_look_at_dates_that_were_seen_updates_nothing(api):
+    api.open(replicates=999)
+    api.record([trial(0, with_sharpe(2.0, 500))])
+    seal(api)
+    api.record([trial(1, with_sharpe(-1, 300))], dates=SEALED)
+    post(api, look(api, api.select()), with_sharpe(5.0, 300, seed=1))
+    assert net(api)["later_observations"] == 0
+
+
+def test_forward_returns_update_it_as_they_come(served, book):
+    desk = Desk.at(served, book)
+    forward, figures = book.follow(selection := desk.select()), []
+    for part in np.array_split(np.arange(240), 3):
+        desk.post(forward, returns(240, -1.5).iloc[part])
+        figures.append(book.search("s").report().statistics.winners_curse)
+    assert [figure.later_observations for figure in figures] == [80, 160, 240]
+    assert figures[-1].estimate < selection.report.statistics.winners_curse.estimate - 0.3
+
+
+def test_a_selection_of_release_0_1_gets_a_budget_from_its_count():
+    winner = {
+        "sharpe": 0.1,
+        "annual_sharpe": 1.6,
+        "observations": 400,
+        "newey_west_t": 2,
+        "t_statistic": 2,
+        "end": None,
+    }
+    report = {"winner": winner, "direction": "greater", "periods_per_year": 256, "trials": {"tested": 10}}
+    budget = Promise.of({**report, "statistics": {"winners_curse": {"estimate": 1.55}}}).annual
+    assert (budget.estimate, budget.high - budget.low) == pytest.approx(
+        (1.6 - 1.538753 * 0.8, 2 * 1.64485 * 0.8), abs=1e-4
+    )

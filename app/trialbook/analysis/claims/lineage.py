@@ -22,7 +22,16 @@ class Strategy:
     excess: Excess
 
     @classmethod
-    def of(cls, search: SearchLog, protocol: Protocol, key: str, attempt: int, position: int) -> "Strategy":
+    def of(cls, search: SearchLog, protocol: Protocol, pick: Pick, position: int) -> "Strategy":
+        """A combined pick is marked by all its members' results at once, and is a version of any other."""
+        parts = [cls._of_attempt(search, protocol, part.key, part.attempt, position) for part in pick.parts]
+        if len(parts) == 1:
+            return parts[0]
+        results = frozenset(mark for part in parts for mark in part.marks if isinstance(mark, str))
+        return cls(frozenset([(search.name, pick.key), *[results] * bool(results)]), "combined", Excess.of(protocol))
+
+    @classmethod
+    def _of_attempt(cls, search: SearchLog, protocol: Protocol, key: str, attempt: int, position: int) -> "Strategy":
         steps = [entry.body for entry in upto(search.by_key[key], position) if entry.body.attempt == attempt]
         series = [step.joined or step.series.values for step in steps if step.series and not step.series.constant]
         stated = [(key, step.summary, step.score) for step in steps if step.has_result and not step.series]
@@ -46,7 +55,7 @@ class Lineage:
         lineage = cls([], [])
         if not pick or not (claims := register.claims(history, position)):
             return lineage
-        strategy = Strategy.of(search, protocol, pick.key, pick.attempt, position)
+        strategy = Strategy.of(search, protocol, pick, position)
         linked = history.linked(search.dataset, position)
         for claim in claims:
             if history.searches[claim.search].dataset not in linked:
@@ -79,7 +88,8 @@ class Lineage:
 def _tested(history: History, claim: Claim) -> Strategy:
     kept, key = index_of(history).settled, ("strategy", claim.selection, claim.key, claim.attempt)
     if key not in kept:
-        search, at = history.searches[claim.search], history.get(Selection, claim.selection).body.at
-        kept[key] = Strategy.of(search, search.protocol(at), claim.key, claim.attempt, at)
+        search, selection = history.searches[claim.search], history.get(Selection, claim.selection).body
+        pick = next(pick for pick in selection.selected if (pick.key, pick.attempt) == (claim.key, claim.attempt))
+        kept[key] = Strategy.of(search, search.protocol(selection.at), pick, selection.at)
     strategy: Strategy = kept[key]
     return strategy

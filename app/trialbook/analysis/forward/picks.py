@@ -6,7 +6,8 @@ import numpy as np
 
 from trialbook.analysis.forward.cadence import Cadence, cadence
 from trialbook.analysis.method.recorded import recorded
-from trialbook.analysis.series.panel import Excess, Row, load_row
+from trialbook.analysis.series.panel import Excess
+from trialbook.analysis.series.picks import load_mean, rows_of
 from trialbook.record.entries import Pick, Selection
 from trialbook.record.history import History, SearchLog, upto
 from trialbook.record.protocol import Protocol
@@ -61,9 +62,10 @@ class FrozenPick:
     @classmethod
     def of(cls, history: History, selection: Selection, pick: Pick, blobs: Blobs) -> "FrozenPick":
         search = history.searches[selection.search]
-        protocol, parts = search.protocol(selection.at), search.series(pick.key, pick.attempt, selection.at)
+        rows = rows_of(search, pick, selection.at, Excess())
+        protocol, parts = search.protocol(selection.at), rows[0].series
         columns, terms, dated = Columns.of(protocol), Excess.of(protocol), bool(parts and parts[0].start)
-        times, returns = load_row(blobs, Row(parts, Excess()))
+        times, returns = load_mean(blobs, rows)
         values = np.empty((0, columns.width))
         if len(times):
             yardsticks = terms.read(blobs)
@@ -71,7 +73,7 @@ class FrozenPick:
         excess, factors = columns.excess_and_factors(values[~np.isnan(values).any(axis=1)])
         hedge = Hedge.start(excess, factors)
         hedged = excess - factors @ hedge.betas
-        lost = (float(hedged.sum()) if len(hedged) else _stated(search, pick, selection.at)) < 0
+        lost = (float(hedged.sum()) if len(hedged) else _stated(search, pick.parts[0], selection.at)) < 0
         sign = -1.0 if protocol.direction == "two_sided" and lost else terms.sign
         return cls(
             measure=protocol.measure,

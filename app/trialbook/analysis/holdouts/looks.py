@@ -7,6 +7,7 @@ import numpy as np
 
 from trialbook.analysis.holdouts import coverage, exposures
 from trialbook.analysis.series.panel import Excess, Row, load_later, load_row
+from trialbook.analysis.series.picks import load_mean, rows_of
 from trialbook.errors import InvalidError, UnavailableError
 from trialbook.record import entries, stamps
 from trialbook.record.entries import Pick
@@ -64,9 +65,9 @@ def development_of(
     search: SearchLog, pick: Pick, position: int, blobs: Blobs, by_date: bool = False
 ) -> tuple[Times, Floats]:
     """A pick's excess series and its dates. An undated one has none."""
-    parts = search.series(pick.key, pick.attempt, position)
-    times, values = load_row(blobs, Row(parts, Excess.of(search.protocol(position)), by_date))
-    return times if parts and parts[0].start else times[:0], values
+    rows = rows_of(search, pick, position, Excess.of(search.protocol(position)), by_date)
+    times, values = load_mean(blobs, rows)
+    return times if rows[0].series and rows[0].series[0].start else times[:0], values
 
 
 @dataclass(frozen=True)
@@ -139,6 +140,7 @@ class Look:
         return np.asarray(outside.searchsorted(times - embargo) == outside.searchsorted(times + embargo, "right"))
 
     def _development_mean(self, pick: Pick, past: Floats) -> float:
-        steps = (entry.body for entry in self.search.by_key[pick.key] if entry.body.attempt == pick.attempt)
+        best = pick.parts[0]
+        steps = (entry.body for entry in self.search.by_key[best.key] if entry.body.attempt == best.attempt)
         stated = (step.summary.ic or step.summary.annual_sharpe if step.summary else step.score for step in steps)
         return float(np.nansum(past)) if len(past) else next(filter(None, stated), 0.0)

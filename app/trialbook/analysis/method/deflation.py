@@ -36,6 +36,7 @@ def resampled(inference: Inference) -> DeflatedSharpe:
 
 
 def _both(inference: Inference, sharpes: Floats) -> DeflatedSharpe:
+    inference.require_one_trial()
     luck = _expected_best(inference)
     benchmark = or_unavailable(lambda: stats.deflation_benchmark(sharpes, inference.count))
     stated = None if isinstance(benchmark, Unavailable) else benchmark

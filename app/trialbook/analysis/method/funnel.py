@@ -16,7 +16,7 @@ from trialbook.analysis.series.evidence import Evidence, Group
 from trialbook.analysis.series.ruin import RUINED
 from trialbook.errors import InvalidError
 from trialbook.ranking import Metric
-from trialbook.record.entries import Manual
+from trialbook.record.entries import Manual, Pick
 from trialbook.record.fields import Span
 from trialbook.record.rules import Stage
 from trialbook.record.series import Floats
@@ -60,6 +60,17 @@ class Funnel:
     fates: list[str]
     selected: Index
     manual: Manual | None
+
+    @property
+    def combined(self) -> bool:
+        """Whether the winner is the mean of those selected."""
+        return bool(self.family.protocol.rule.combine and len(self.selected) and not self.manual)
+
+    @property
+    def picks(self) -> list[Pick]:
+        """Best first."""
+        kept = [self.family.own[index].pick for index in self.selected]
+        return [Pick.combining(kept)] if self.combined else kept
 
     @property
     def choosable(self) -> Index:

@@ -9,6 +9,7 @@ import numpy as np
 from trialbook import stats
 from trialbook.analysis.availability import need, or_unavailable
 from trialbook.analysis.family.members import Family
+from trialbook.analysis.method.blend import Blend
 from trialbook.analysis.method.funnel import Funnel
 from trialbook.analysis.series.evidence import Evidence, Group, subset
 from trialbook.analysis.series.pace import periods_per_year
@@ -42,7 +43,8 @@ class Inference:
 
     `tested` marks those that count, and `count` adds the chances that left no entry. `winner` is the winner's place
     among the attempts, and `row` its place in the sample. `adjusted` has each adjustment of `p_values`, and the
-    stepdown's for the trials in the resample.
+    stepdown's for the trials in the resample. If the rule combines its picks, the winner is the `blend`, and `winner`
+    and `row` are those of its best member.
     """
 
     funnel: Funnel
@@ -54,6 +56,7 @@ class Inference:
     joint: stats.JointTest | Unavailable
     p_values: Floats
     adjusted: dict[str, Floats]
+    blend: Blend | Unavailable | None
 
     @property
     def family(self) -> Family:
@@ -92,9 +95,15 @@ class Inference:
         """Raises `UnavailableError`, with the reason, if the winner has no Sharpe ratio to test."""
         if self.winner is None:
             raise UnavailableError("There is no winner: no trial survives the selection rule.")
+        if self.blend:
+            return need(self.blend).figure(column)
         if reason := self.why_unavailable(self.winner):
             raise UnavailableError(f"The winner cannot be tested: {reason}.")
         return float(self.evidence.columns[column][self.winner])
+
+    def require_one_trial(self) -> None:
+        if self.blend:
+            raise UnavailableError("It is for the best of many trials, and the winner combines several.")
 
     def why_unavailable(self, index: int) -> str | None:
         columns, trial = self.evidence.columns, self.family.attempts[index].trial
@@ -123,7 +132,8 @@ def infer(funnel: Funnel, tested: Mask, joint_test: JointTester) -> Inference:
     adjusted = _adjusted(p_values, count)
     if isinstance(sample, Sample) and not isinstance(joint, Unavailable):
         adjusted["romano_wolf"][sample.group.members[joint.resampled]] = joint.adjusted_p[joint.resampled]
-    return Inference(funnel, tested, count, winner, sample, row, joint, p_values, adjusted)
+    blend = or_unavailable(lambda: Blend.of(funnel, need(sample).group)) if funnel.combined else None
+    return Inference(funnel, tested, count, winner, sample, row, joint, p_values, adjusted, blend)
 
 
 def _sample(evidence: Evidence, winner: int | None) -> Sample:

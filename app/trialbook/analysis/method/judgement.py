@@ -39,12 +39,11 @@ class Judgement:
     @property
     def picks(self) -> list[Pick]:
         """Best first."""
-        return [self.family.own[index].pick for index in self.inference.funnel.selected]
+        return self.inference.funnel.picks
 
     @property
     def pick(self) -> Pick | None:
-        winner = self.inference.winner
-        return None if winner is None else self.family.own[winner].pick
+        return next(iter(self.picks), None)
 
     @property
     def p(self) -> float | None:

@@ -7,7 +7,7 @@ import numpy as np
 
 from trialbook import stats
 from trialbook.analysis.availability import need
-from trialbook.analysis.method import readings
+from trialbook.analysis.method import combined, readings
 from trialbook.analysis.method.funnel import on_panel
 from trialbook.analysis.method.inference import Inference
 from trialbook.analysis.method.walk import Walk, walk_of
@@ -39,14 +39,19 @@ class Primary:
 
 
 def deciding_test(inference: Inference) -> str:
-    """The protocol's test, except that a person's choice follows no rule that a replicate could repeat."""
-    test = inference.protocol.test
+    """The protocol's test, except that a person's choice follows no rule that a replicate could repeat.
+
+    Only the procedure test can judge a combined pick.
+    """
+    test = "procedure" if inference.blend else inference.protocol.test
     return "romano_wolf" if inference.funnel.manual and test == "procedure" else test
 
 
 def of_last_window(inference: Inference, deflated: DeflatedSharpe | Unavailable) -> Primary:
     """Raises `UnavailableError` if there is no winner to test."""
     inference.of_winner("sharpe")
+    if inference.blend:
+        return Primary(combined.adjusted_p(inference, need(inference.blend)))
     test, winner = deciding_test(inference), inference.winner
     if test == "deflated_sharpe":
         return Primary(1 - need(deflated).probability)
@@ -84,6 +89,7 @@ def doubts_of_assumptions(inference: Inference, p: float) -> Iterator[stats.Doub
     """What the resample says against the primary test."""
     alpha, joint = inference.protocol.alpha, inference.joint
     yield from (NOT_RESAMPLED,) if isinstance(joint, Unavailable) else joint.doubts
+    yield from combined.doubts(inference)
     by_formula = deciding_test(inference) in ("holm", "deflated_sharpe")
     if by_formula and p <= alpha < inference.stepdown[inference.winner]:
         yield CONTRADICTED

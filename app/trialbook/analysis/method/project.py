@@ -48,4 +48,5 @@ def _latest_p(family: list[SearchLog], position: int) -> float:
     decision = recorded(entry.body)
     if decision.primary_p is None or set(decision.blocked_by) - {NOT_OUTSTANDING}:
         return 1.0
-    return 1.0 if log.withdrawals(entry.body.selected[0], position) else decision.primary_p
+    withdrawn = any(log.withdrawals(part, position) for part in entry.body.selected[0].parts)
+    return 1.0 if withdrawn else decision.primary_p

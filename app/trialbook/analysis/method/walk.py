@@ -10,7 +10,7 @@ import numpy as np
 
 from trialbook import stats
 from trialbook.analysis.family.attempts import Attempt
-from trialbook.analysis.method.funnel import Funnel, StageRun, apply_rule
+from trialbook.analysis.method.funnel import Funnel, apply_rule
 from trialbook.analysis.series.evidence import Group
 from trialbook.analysis.series.pace import periods_per_year
 from trialbook.record import stamps
@@ -18,7 +18,8 @@ from trialbook.record.fields import Span
 from trialbook.record.series import Floats, Times
 from trialbook.stats.bootstrap.blocks import MIN_BLOCKS
 from trialbook.stats.bootstrap.holdout import RIVALS, holdout_test
-from trialbook.stats.panel import spaced
+from trialbook.stats.panel import Index, spaced
+from trialbook.stats.selection.blends import mean_of
 
 
 @dataclass(frozen=True, eq=False)
@@ -90,17 +91,17 @@ def _held(funnel: Funnel) -> Iterator[_Held]:
     step_days = rule.walk_forward.step_days if rule.walk_forward else 0
     for run in funnel.runs:
         for group in funnel.groups:
-            if run.window and (rows := _picked(run, group)):
+            if run.window and (rows := _picked(run.survivors if rule.combine else run.survivors[:1], group)):
                 after = run.window.last + rule.embargo_days * stamps.DAY
-                values, times = group.panel.values(rows[0]), group.panel.times
+                values, times = mean_of(group.panel, np.array(rows)), group.panel.times
                 trained = values[group.rows_in(run.window)]
                 side = -1.0 if run.step.two_sided and np.nansum(trained) < 0 else 1.0
                 later = (times > after) & (times <= min(after + step_days * stamps.DAY, limit)) & ~np.isnan(values)
                 yield _Held(group, run.window, side, side * trained, times[later], side * values[later])
 
 
-def _picked(run: StageRun, group: Group) -> list[int]:
-    return [int(row) for row in np.flatnonzero(np.isin(group.members, run.survivors[:1]))]
+def _picked(picks: Index, group: Group) -> list[int]:
+    return [int(row) for row in np.flatnonzero(np.isin(group.members, picks))]
 
 
 def _chances(funnel: Funnel) -> int:

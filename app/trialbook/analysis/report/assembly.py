@@ -4,13 +4,14 @@ from collections.abc import Iterator
 
 from trialbook.analysis.claims import standing
 from trialbook.analysis.claims.lineage import Lineage
+from trialbook.analysis.claims.worth import with_claims
 from trialbook.analysis.family.members import others_counted
 from trialbook.analysis.holdouts import exposures
 from trialbook.analysis.holdouts import findings as holdout_findings
 from trialbook.analysis.method.decisions import decide
 from trialbook.analysis.method.judgement import Judgement
 from trialbook.analysis.method.project import NOT_OUTSTANDING
-from trialbook.analysis.report import rulings
+from trialbook.analysis.report import combined, rulings
 from trialbook.analysis.report.description import Description
 from trialbook.analysis.report.skill import against
 from trialbook.record.decisions import Decision, Verdict
@@ -36,11 +37,11 @@ def report_of(description: Description, position: int) -> Report:
     judgement = description.judgement
     family, inference, decision = judgement.family, judgement.inference, decide(judgement, position)
     history, search, protocol = family.history, family.search, family.protocol
-    winner = None if inference.winner is None else description.table.row(inference.winner)
+    winner = combined.winner(description.table)
     holdouts = exposures.statuses(history, search.dataset, position, search.name)
     lineage = Lineage.of(history, search, protocol, judgement.pick, position)
     resampled = 0 if isinstance(inference.joint, Unavailable) else int(inference.joint.resampled.sum())
-    return Report(
+    report = Report(
         **{name: getattr(protocol, name) for name in ("measure", "direction", "periods_per_year", "alpha", "rule")},
         search=search.name,
         position=position,
@@ -50,6 +51,7 @@ def report_of(description: Description, position: int) -> Report:
         against=against(protocol),
         decision=decision,
         findings=[
+            *combined.findings(judgement),
             *description.findings,
             *_among_families(decision),
             *superseded(history, search, judgement.pick, position),
@@ -76,6 +78,7 @@ def report_of(description: Description, position: int) -> Report:
         seed=search.seed,
         method_version=decision.method_version,
     )
+    return with_claims(history, report, lineage.own)
 
 
 def sentence(verdict: Verdict, judgement: Judgement) -> str:

@@ -32,6 +32,7 @@ _NAME = "simulated"
 def calibration(workings: Workings) -> results.Calibration:
     """Whether the family is open is left out: it is the same for every history, and no test could change it."""
     judgement, inference = workings.judgement, workings.inference
+    inference.require_one_trial()
     group, moments = need(inference.sample)
     if judgement.test == "walk_forward":
         if len(inference.funnel.runs) > MAX_FOLDS:

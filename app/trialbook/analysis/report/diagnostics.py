@@ -89,6 +89,7 @@ def effective_trials(workings: Workings) -> results.EffectiveTrials:
 
 def haircut(workings: Workings) -> results.Haircut:
     inference = workings.inference
+    inference.require_one_trial()
     sharpe, count = inference.of_winner("sharpe"), int(inference.of_winner("observations"))
     cut = stats.haircut(sharpe, count, float(inference.adjusted["holm"][inference.winner]), inference.two_sided)
     scale = Excess.of(inference.protocol).sign * inference.protocol.periods_per_year**0.5
@@ -116,6 +117,7 @@ def minimum_track_record(workings: Workings) -> results.Duration:
 @np.errstate(over="ignore")
 def minimum_backtest_length(workings: Workings) -> results.Duration:
     inference = workings.inference
+    inference.require_one_trial()
     length = stats.minimum_backtest_length(inference.sign * inference.of_winner("sharpe"), inference.count)
     return _duration(inference, "Bailey, Borwein, Lopez de Prado and Zhu (2014)", float(length))
 
@@ -124,6 +126,7 @@ def spurious_ic(workings: Workings) -> results.SpuriousIC:
     inference = workings.inference
     if inference.protocol.measure != "ic":
         raise UnavailableError("The search measures returns, not IC.")
+    inference.require_one_trial()
     count = int(inference.of_winner("observations"))
     spurious, sharpe = stats.spurious_ic(inference.count, count, inference.two_sided), inference.of_winner("sharpe")
     scaled = spurious.exact * inference.of_winner("mean") / sharpe if sharpe else None

@@ -123,13 +123,12 @@ def _changes(history: History, log: SearchLog, entry: Entry[Selection], position
 
 def _withdrawn(log: SearchLog, selection: Selection, position: int) -> Iterator[Finding]:
     """Picks that can no longer win. An entry that withdrew several is named once."""
-    withdrawals = {
-        entry.position: (entry, pick) for pick in selection.selected[::-1] for entry in log.withdrawals(pick, position)
-    }
+    picks = [part for pick in selection.selected for part in pick.parts]
+    withdrawals = {entry.position: (entry, pick) for pick in picks[::-1] for entry in log.withdrawals(pick, position)}
     for entry, pick in withdrawals.values():
         message = f"Selected trial {pick.key!r} was retracted: {entry.body.reason}"
         yield Finding(code="selected_trial_retracted", message=message)
-    if rerun := [pick.key for pick in selection.selected if is_superseded(log, pick.key, pick.attempt, position)]:
+    if rerun := [pick.key for pick in picks if is_superseded(log, pick.key, pick.attempt, position)]:
         yield Finding(
             code="selected_trial_superseded",
             message=f"Later attempts have superseded {plural(len(rerun), 'selected trial')} ({examples(rerun)}).",

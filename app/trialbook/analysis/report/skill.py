@@ -12,6 +12,7 @@ from trialbook.analysis.method.judgement import Judgement
 from trialbook.analysis.report.diagnostics import Workings
 from trialbook.analysis.series.panel import Excess, Row, load_row
 from trialbook.analysis.series.periods import meet
+from trialbook.analysis.series.picks import load_mean, rows_of
 from trialbook.errors import UnavailableError
 from trialbook.record.protocol import Protocol
 from trialbook.record.series import Blobs, Floats, Times
@@ -51,7 +52,10 @@ def factor_model(workings: Workings) -> FactorModel:
         raise UnavailableError("The winner has no series.")
     panel = need(inference.sample).group.panel
     row, blobs = panel.rows[inference.row], panel.source.blobs
-    times, values = load_row(blobs, Row(row.series, _as_explained(row.excess)))
+    rows = rows_of(
+        inference.family.search, workings.judgement.picks[0], inference.family.position, _as_explained(row.excess)
+    )
+    times, values = load_mean(blobs, rows)
     on, regressors = _regressors(inference, blobs, row, times)
     factors = np.array(list(regressors.values()))
     used = np.isin(times, panel.times) & ~np.isnan(values) & ~np.isnan(factors).any(axis=0)

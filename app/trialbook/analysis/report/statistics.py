@@ -60,7 +60,11 @@ def _versioned(name: str, workings: Workings) -> Statistic | Unavailable:
     listed = STATISTICS[name]
 
     def compute() -> Statistic:
-        if listed.costly and not workings.asks_for(name) and name != workings.inference.protocol.test:
+        if (
+            listed.costly
+            and not workings.asks_for(name)
+            and name not in (workings.inference.protocol.test, workings.judgement.test)
+        ):
             raise UnavailableError(f"It is costly, so it comes on request: include={name}.")
         return listed.compute(workings)
 

@@ -1,5 +1,6 @@
 """The search's own attempts, each with its statistics and adjusted p-values."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Literal, TypeAlias
 
@@ -10,6 +11,7 @@ from trialbook.analysis.method.funnel import Funnel
 from trialbook.analysis.method.judgement import Judgement
 from trialbook.analysis.series.panel import Excess
 from trialbook.record.entries import Status, Trial
+from trialbook.record.protocol import Protocol
 from trialbook.record.series import Floats
 from trialbook.schema.replies import finite
 from trialbook.schema.reports import TrialRow
@@ -37,16 +39,8 @@ class Table:
     @classmethod
     def of(cls, judgement: Judgement) -> "Table":
         inference, protocol = judgement.inference, judgement.family.protocol
-        known, sign, ic = inference.evidence.columns, Excess.of(protocol).sign, protocol.measure == "ic"
-        nothing = np.full(len(inference.p_values), np.nan)
-        shape = (known[name] for name in ("sharpe", "observations", "skewness", "kurtosis"))
         columns = {
-            **{name: sign * known[name] for name in ("score", "mean", "sharpe", "skewness", "newey_west_t")},
-            **{name: known[name] for name in ("observations", "kurtosis")},
-            "annual_sharpe": nothing if ic else sign * inference.evidence.annual_sharpe,
-            "ic": sign * known["mean"] if ic else nothing,
-            "t_statistic": sign * known["t"],
-            "probabilistic_sharpe": stats.probabilistic_sharpe(*shape),
+            **estimates(protocol, inference.evidence.columns),
             "p_value": inference.p_values,
             "adjusted_p": _adjusted_p(judgement),
             **inference.adjusted,
@@ -93,12 +87,26 @@ class Table:
         return order
 
 
+def estimates(protocol: Protocol, known: Mapping[str, Floats]) -> dict[str, Floats]:
+    """A row's figures, from those of the tested series."""
+    sign, ic, nothing = Excess.of(protocol).sign, protocol.measure == "ic", np.full(len(known["t"]), np.nan)
+    shape = (known[name] for name in ("sharpe", "observations", "skewness", "kurtosis"))
+    return {
+        **{name: sign * known.get(name, nothing) for name in ("score", "mean", "sharpe", "skewness", "newey_west_t")},
+        **{name: known[name] for name in ("observations", "kurtosis")},
+        "annual_sharpe": nothing if ic else sign * known["sharpe"] * protocol.periods_per_year**0.5,
+        "ic": sign * known["mean"] if ic else nothing,
+        "t_statistic": sign * known["t"],
+        "probabilistic_sharpe": stats.probabilistic_sharpe(*shape),
+    }
+
+
 def _adjusted_p(judgement: Judgement) -> Floats:
     """Every attempt's p under the primary test. Two of the tests speak of the winner alone."""
     inference = judgement.inference
     per_trial = {"romano_wolf": inference.stepdown, "holm": inference.adjusted["holm"]}
     column = per_trial.get(judgement.test, np.full(len(inference.p_values), np.nan)).copy()
-    if judgement.p is not None:
+    if judgement.p is not None and not inference.blend:
         column[inference.winner] = judgement.p
     return column
 

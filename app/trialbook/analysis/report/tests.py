@@ -8,12 +8,13 @@ from trialbook import stats
 from trialbook.analysis.availability import need
 from trialbook.analysis.method import deflation
 from trialbook.analysis.method.inference import Inference
-from trialbook.analysis.method.primary import Primary, repeat_rule
+from trialbook.analysis.method.primary import Primary, of_last_window, repeat_rule
 from trialbook.analysis.report.diagnostics import Workings
 from trialbook.analysis.report.table import unstated_moments
 from trialbook.errors import UnavailableError
 from trialbook.schema import statistics as results
 from trialbook.schema.replies import finite
+from trialbook.stats.moments import newey_west_bandwidth
 
 
 def deflated_sharpe(workings: Workings) -> results.DeflatedSharpe:
@@ -37,12 +38,12 @@ def newey_west(workings: Workings) -> results.NeweyWest:
         raise UnavailableError("The winner has a summary, and a long-run variance needs its series.")
     p = float(stats.student_p(t, inference.of_winner("observations"), inference.two_sided))
     return results.NeweyWest(
-        t_statistic=t, p_value=p, bandwidth=int(need(inference.sample).moments.bandwidth[inference.row])
+        t_statistic=t, p_value=p, bandwidth=int(newey_west_bandwidth(np.array(inference.of_winner("observations"))))
     )
 
 
 def _of_winner(inference: Inference, name: str) -> float | None:
-    return None if inference.winner is None else finite(inference.adjusted[name][inference.winner])
+    return None if inference.winner is None or inference.blend else finite(inference.adjusted[name][inference.winner])
 
 
 def adjustment(name: str, workings: Workings) -> results.Adjustment:
@@ -65,7 +66,7 @@ def romano_wolf(workings: Workings) -> results.RomanoWolf:
         raise UnavailableError("No trial has 20 blocks that hold a non-zero value, so none can be resampled.")
     return results.RomanoWolf(
         adjusted_p=_of_winner(inference, "romano_wolf"),
-        statistic=None if inference.row is None else finite(joint.statistic[inference.row]),
+        statistic=None if inference.row is None or inference.blend else finite(joint.statistic[inference.row]),
         cutoff=joint.cutoff,
         rejected=int((inference.adjusted["romano_wolf"] <= inference.protocol.alpha).sum()),
         resampled=resampled,
@@ -91,8 +92,11 @@ def spa(workings: Workings) -> results.GlobalTest:
 
 
 def procedure(workings: Workings) -> results.GlobalTest:
-    primary = workings.judgement.primary
-    test = (isinstance(primary, Primary) and primary.procedure) or repeat_rule(workings.inference)
+    primary, inference = workings.judgement.primary, workings.inference
+    if inference.blend:
+        p = of_last_window(inference, workings.judgement.deflated).p if workings.judgement.walk else need(primary).p
+        return _global("the choice and the averaging, repeated on each replicate", p)
+    test = (isinstance(primary, Primary) and primary.procedure) or repeat_rule(inference)
     return _global("the whole selection rule, repeated on each replicate", test.p_value)
 
 

@@ -5,6 +5,7 @@ from dataclasses import fields, replace
 import numpy as np
 
 from trialbook import stats
+from trialbook.analysis.availability import need
 from trialbook.analysis.method.inference import Inference, Sample
 from trialbook.analysis.report.diagnostics import Workings
 from trialbook.analysis.series.panel import Excess
@@ -22,7 +23,7 @@ def winners_curse(workings: Workings) -> WinnersCurse:
     pick, rivals = _choice(inference, is_open)
     unit = Excess.of(protocol).sign * (pick.sd if protocol.measure == "ic" else protocol.periods_per_year**0.5)
     net = vars(net_of_selection(pick, rivals).scaled(unit))
-    bound = None if is_open else _share_beyond_cutoff(inference)
+    bound = None if is_open or inference.blend else _share_beyond_cutoff(inference)
     return WinnersCurse(
         **net,
         unit="ic" if protocol.measure == "ic" else "annual_sharpe",
@@ -42,7 +43,8 @@ def _share_beyond_cutoff(inference: Inference) -> float | None:
 
 def _choice(inference: Inference, is_open: bool) -> tuple[Chosen, Rivals]:
     """A search that ran little of its space may have been led through it by its results, as an open one may."""
-    counts, selected = inference.family.counts, inference.funnel.selected[:1]
+    counts, blend = inference.family.counts, inference.blend
+    selected = inference.funnel.selected if blend else inference.funnel.selected[:1]
     rivals = _rivals(inference)
     known = rivals & ~np.isnan(inference.evidence.columns["sharpe"])
     with_series, series = _series_in_order(inference, known)
@@ -53,7 +55,7 @@ def _choice(inference: Inference, is_open: bool) -> tuple[Chosen, Rivals]:
         sharpe=inference.of_winner("sharpe"),
         observations=inference.of_winner("observations"),
         members=members,
-        sd=float(series[1].sd[members[0]]) if series and len(members) else 1.0,
+        sd=_deviation(inference),
         summary=None if len(members) else int(np.searchsorted(stated, selected[0])),
     )
     return pick, Rivals(
@@ -64,6 +66,13 @@ def _choice(inference: Inference, is_open: bool) -> tuple[Chosen, Rivals]:
         adaptive=is_open or counts.not_run > counts.recorded,
         two_sided=inference.two_sided,
     )
+
+
+def _deviation(inference: Inference) -> float:
+    """A summary's IC is its Sharpe ratio."""
+    if inference.blend:
+        return inference.of_winner("sd")
+    return 1.0 if inference.row is None else float(need(inference.sample).moments.sd[inference.row])
 
 
 def _rivals(inference: Inference) -> Mask:
