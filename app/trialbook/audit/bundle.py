@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from hashlib import sha256
-from typing import TypeVar
 
 from trialbook.audit.carried import Carried
 from trialbook.record import canonical
@@ -11,8 +10,8 @@ from trialbook.record.entries import Body, Entry
 from trialbook.record.history import History, SearchLog, series_of, upto
 from trialbook.record.series import Blob
 from trialbook.record.signed_notes import Signer
+from trialbook.runners import batches
 
-T = TypeVar("T")
 MAGIC = b"trialbook bundle "
 # Version 2 adds cosignatures. A bundle that has none is written as version 1, which every release reads.
 PLAIN, COSIGNED = 1, 2
@@ -70,9 +69,9 @@ def write(
     if cosignatures:
         yield b"cosignatures %d\n%b" % (len(carried), cosignatures)
     lines = (b"%b %b\n" % (leaf.hex().encode(), data) for _, leaf, data in rows)
-    yield from map(b"".join, _batches((line, len(line)) for line in lines))
+    yield from map(b"".join, batches(((line, len(line)) for line in lines), _CHUNK))
     wanted = needed(history, checkpoint.size, search)
-    for hashes in _batches((digest, length) for digest, (length, _) in wanted.items()):
+    for hashes in batches(((digest, length) for digest, (length, _) in wanted.items()), _CHUNK):
         pairs = zip(hashes, stored(hashes), strict=True)
         yield b"".join(part for digest, data in pairs if data for part in (heading(digest, len(data)), data))
     yield END
@@ -80,14 +79,3 @@ def write(
 
 def heading(digest: str, length: int) -> bytes:
     return b"series %b %d\n" % (digest.encode(), length)
-
-
-def _batches(sized: Iterable[tuple[T, int]]) -> Iterator[list[T]]:
-    batch, total = [], 0
-    for item, size in sized:
-        batch.append(item)
-        if (total := total + size) >= _CHUNK:
-            yield batch
-            batch, total = [], 0
-    if batch:
-        yield batch

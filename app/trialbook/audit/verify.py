@@ -82,13 +82,14 @@ def verify(
         if file.read(len(bundle.END) + 1) != bundle.END:
             raise VerificationError("It does not end after its last series: something was added or cut off.")
     _check_earlier(tree, checkpoint, checkpoints or {}, verifiers)
+    blobs = BundleBlobs(Path(path), places)
     with _blaming(name or str(path)):
         testimonies = [hear(key, carried, checkpoint, tree) for key in (*current, *retired)]
         for testimony in testimonies[: len(current)]:
             require_whole(testimony, checkpoint)
-        witnessed = dated(history, testimonies) if current else []
+        witnessed = dated(history, search, blobs, testimonies) if current else []
     cosigned = [testimony.cosignatures[-1] for testimony in testimonies if testimony.cosignatures]
-    return Verified(checkpoint, search, history, BundleBlobs(Path(path), places), witnessed, cosigned)
+    return Verified(checkpoint, search, history, blobs, witnessed, cosigned)
 
 
 def _listed(keys: str | Sequence[str]) -> Sequence[str]:

@@ -2,20 +2,35 @@
 
 from bisect import bisect_left
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from typing import TYPE_CHECKING, Any
 
+from trialbook.audit.bundle import in_scope
 from trialbook.audit.carried import Carried
-from trialbook.errors import VerificationError
-from trialbook.record import entries
+from trialbook.errors import InvalidError, VerificationError
+from trialbook.record import stamps
 from trialbook.record.checkpoints import Checkpoint
 from trialbook.record.cosignatures import Cosignature, WitnessKey
+from trialbook.record.entries import Entry, Selection
+from trialbook.record.forward_log import ForwardLog
 from trialbook.record.history import History
+from trialbook.record.series import Blobs
 from trialbook.record.tree import Tree, check_consistency
+
+if TYPE_CHECKING:
+    from trialbook.analysis.forward.cadence import Cadence
+
+# How late a witness may see a forward test's opening. It allows for a night's outage and for clocks that differ, and
+# evidence takes months at any frequency, so a day's hindsight buys little.
+_GRACE = stamps.DAY
 
 
 @dataclass(frozen=True)
 class Witnessed:
-    """An entry, with the time that the server gave it and the time by which a witness had seen it."""
+    """An entry, with the time that the server gave it and the time by which a witness had seen it.
+
+    A forward test is `late` if its evidence began too long before that, and it was ended unconfirmed.
+    """
 
     id: int
     kind: str
@@ -23,6 +38,7 @@ class Witnessed:
     recorded: str
     witnessed: str
     witness: str
+    late: bool = False
 
 
 @dataclass(frozen=True)
@@ -77,16 +93,57 @@ def require_whole(testimony: Testimony, latest: Checkpoint) -> None:
         )
 
 
-def dated(history: History, testimonies: Sequence[Testimony]) -> list[Witnessed]:
-    """Each selection with the earliest time that any witness gives it. One of them has cosigned every entry."""
-    found = []
-    for entry in history.entries:
-        if isinstance(entry.body, entries.Selection):
-            first, key = _earliest(entry.position, testimonies)
-            found.append(Witnessed(entry.position, "selection", entry.body.search, entry.time, first.time, key.name))
-    return found
+def dated(history: History, search: str | None, blobs: Blobs, testimonies: Sequence[Testimony]) -> list[Witnessed]:
+    """Each selection and forward test in scope, with the earliest time that any witness gives it.
+
+    Raise for a forward test that was witnessed too late, unless it was given up. Some witness has seen every entry.
+    """
+    logs = {log.name: log for log in in_scope(history, history.size, search)}
+    found = [
+        _dated(selection, "selection", name, testimonies) for name, log in logs.items() for selection in log.selections
+    ]
+    for test in (test for test in history.forward.values() if test.search in logs):
+        opening = _dated(test.opening, "forward test", test.search, testimonies)
+        early = _early_evidence(history, test, blobs, stamps.first(opening.witnessed))
+        if early and not _given_up(test):
+            raise VerificationError(
+                f"Forward test {test.id} counts returns from {early}, but no witness saw it before "
+                f"{opening.witnessed}. It was backdated, or the witnesses were away when it opened."
+            )
+        found.append(replace(opening, late=bool(early)))
+    return sorted(found, key=lambda entry: entry.id)
 
 
-def _earliest(position: int, testimonies: Sequence[Testimony]) -> tuple[Cosignature, WitnessKey]:
-    firsts = [(first, testimony.key) for testimony in testimonies if (first := testimony.first_with(position))]
-    return min(firsts, key=lambda pair: pair[0].seconds)
+def _dated(entry: Entry[Any], kind: str, search: str, testimonies: Sequence[Testimony]) -> Witnessed:
+    firsts = [(first, testimony.key) for testimony in testimonies if (first := testimony.first_with(entry.position))]
+    first, key = min(firsts, key=lambda pair: pair[0].seconds)
+    return Witnessed(entry.position, kind, search, entry.time, first.time, key.name)
+
+
+def _early_evidence(history: History, test: ForwardLog, blobs: Blobs, witnessed: int) -> str | None:
+    """Its first date, if that would not count had the test opened as early as the witness's time allows.
+
+    No time that the server recorded is believed: the dates are those of the posted series.
+    """
+    starts = [series.start for posting in test.postings for series in posting.body.series[:1] if series.start]
+    if not starts:
+        return None
+    first = min(starts, key=stamps.first)
+    cadence = _cadence(history, test, blobs)
+    return first if stamps.first(first) < cadence.counts_from(witnessed - _GRACE) else None
+
+
+def _cadence(history: History, test: ForwardLog, blobs: Blobs) -> "Cadence":
+    # The analysis takes longer to load than most bundles take to verify.
+    from trialbook.analysis.forward.following import pick_of
+    from trialbook.analysis.forward.picks import FrozenPick
+
+    selection = history.get(Selection, test.opening.body.selection).body
+    try:
+        return FrozenPick.of(history, selection, pick_of(selection, test.opening.body), blobs).cadence
+    except InvalidError as error:
+        raise VerificationError(f"Forward test {test.id} cannot be dated: {error}") from None
+
+
+def _given_up(test: ForwardLog) -> bool:
+    return test.end is not None and all(turn.body.reading.verdict != "confirmed" for turn in test.turns)

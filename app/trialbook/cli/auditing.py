@@ -2,8 +2,9 @@
 
 import os
 import re
+from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
@@ -12,6 +13,7 @@ from trialbook.errors import InvalidError, VerificationError
 
 if TYPE_CHECKING:
     from trialbook.audit.replay import Replayed
+    from trialbook.audit.verify import Verified
 
 commands = typer.Typer()
 Keys = Annotated[
@@ -20,6 +22,13 @@ Keys = Annotated[
 Checkpoints = Annotated[
     list[Path] | None,
     typer.Option("--checkpoint", exists=True, dir_okay=False, help="An earlier checkpoint to extend."),
+]
+Witnesses = Annotated[
+    list[str],
+    typer.Option("--witness", help="A witness's public key, or its file. It must have cosigned the whole log."),
+]
+Retired = Annotated[
+    list[str], typer.Option("--retired-witness", help="A replaced witness's key, to date the entries that it saw.")
 ]
 _HEADLINES = re.compile(
     r"verdict|trials\.(counted|recorded|failed|pruned|unfinished)|winner\.(key|annual_sharpe|ic|p_value|adjusted_p)"
@@ -31,12 +40,48 @@ def _text(path: str | Path) -> str:
     return Path(path).read_text(encoding="utf-8-sig", errors="replace")
 
 
-def _keys(given: list[str]) -> list[str]:
+def read_keys(given: list[str]) -> list[str]:
+    """Each is a key, or a file that holds one."""
     return [_text(key) if os.path.isfile(key) else key for key in given]
 
 
 def _checkpoints(paths: list[Path] | None) -> dict[str, str]:
     return {str(path): _text(path).strip() + "\n" for path in paths or ()}
+
+
+def _verified(
+    bundle: str | None, keys: list[str], checkpoints: list[Path] | None, witnesses: list[str], retired: list[str]
+) -> "Verified":
+    """With no bundle, the live log."""
+    from trialbook.audit.verify import verify
+
+    terms: dict[str, Any] = {"witnesses": read_keys(witnesses), "retired_witnesses": read_keys(retired)}
+    check = partial(verify, bundle) if bundle else book().audit
+    return check(read_keys(keys), _checkpoints(checkpoints), **terms)
+
+
+def _witnessing(verified: "Verified") -> dict[str, Any]:
+    cosigned = [{"key": last.witness, "size": last.checkpoint.size, "time": last.time} for last in verified.cosigned]
+    return {"witnesses": cosigned, "witnessed": verified.witnessed}
+
+
+def _show_witnessing(verified: "Verified") -> None:
+    for last in verified.cosigned:
+        name = last.witness.partition("+")[0]
+        typer.echo(printable(f"Witness {name} last cosigned at {last.time}, for {last.checkpoint.size:,} entries."))
+    rows = [
+        (
+            entry.id,
+            entry.kind + ", late and given up" * entry.late,
+            entry.search,
+            entry.recorded,
+            entry.witnessed,
+            entry.witness,
+        )
+        for entry in verified.witnessed
+    ]
+    if rows:
+        print_table(("entry", "kind", "search", "recorded", "witnessed by", "witness"), rows)
 
 
 @commands.command()
@@ -55,24 +100,30 @@ def verify(
     bundle: Annotated[str | None, typer.Argument(help="[default: the live ledger]")] = None,
     key: Keys = [],  # noqa: B006
     checkpoint: Checkpoints = None,
+    witness: Witnesses = [],  # noqa: B006
+    retired_witness: Retired = [],  # noqa: B006
     as_json: AsJson = False,
 ) -> None:
     """Check a bundle, or the live log, against a public key. Exit 0 if it holds and 1 if it does not."""
-    from trialbook.audit import verify as audit
-
     if bundle and not key:
         raise InvalidError("A bundle cannot vouch for itself. Give the ledger's verifier key with --key.")
     try:
-        if bundle:
-            signed = audit.verify(bundle, _keys(key), _checkpoints(checkpoint)).checkpoint
-        else:
-            signed = book().verify(_keys(key), _checkpoints(checkpoint))
+        verified = _verified(bundle, key, checkpoint, witness, retired_witness)
     except VerificationError as error:
         if as_json:
             print_json({"holds": False, "error": str(error)})
         raise
-    result = {"holds": True, "origin": signed.origin, "size": signed.size, "root": signed.root.hex()}
+    signed = verified.checkpoint
+    result = {
+        "holds": True,
+        "origin": signed.origin,
+        "size": signed.size,
+        "root": signed.root.hex(),
+        **_witnessing(verified),
+    }
     say(as_json, result, f"Verified: {signed.size:,} entries of {signed.origin}, with root {signed.root.hex()}.")
+    if not as_json:
+        _show_witnessing(verified)
 
 
 @commands.command()
@@ -80,25 +131,29 @@ def replay(
     bundle: str,
     key: Keys,
     checkpoint: Checkpoints = None,
+    witness: Witnesses = [],  # noqa: B006
+    retired_witness: Retired = [],  # noqa: B006
     every: Annotated[bool, typer.Option("--all", help="Print every value that was compared.")] = False,
     as_json: AsJson = False,
 ) -> None:
     """Verify a bundle, then recompute each selection and holdout test. Exit 0 if all agree and 1 if not."""
     from trialbook.audit import replay as replaying
-    from trialbook.audit import verify as audit
     from trialbook.client.progress import shown
     from trialbook.schema.replies import Progress
 
-    verified = audit.verify(bundle, _keys(key), _checkpoints(checkpoint))
+    verified = _verified(bundle, key, checkpoint, witness, retired_witness)
     with shown() as report:
         replayed = replaying.replay(
             verified, lambda step, done, total: report(Progress(step=step, done=done, total=total))
         )
     differing = [item.id for item in replayed if not item.agrees]
     if as_json:
-        print_json({"holds": not differing, "size": verified.checkpoint.size, "replayed": replayed})
+        print_json(
+            {"holds": not differing, "size": verified.checkpoint.size, "replayed": replayed, **_witnessing(verified)}
+        )
     else:
         typer.echo(f"Verified {verified.checkpoint.size:,} entries of {verified.checkpoint.origin}.")
+        _show_witnessing(verified)
         for item in replayed:
             _show(item, every)
     if differing:

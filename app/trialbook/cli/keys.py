@@ -44,9 +44,12 @@ def revoke_key(name: str, as_json: AsJson = False) -> None:
 
 
 @keys.command("verifier")
-def verifier_key(as_json: AsJson = False) -> None:
-    """Print the public key that an auditor needs."""
-    key = book().verifier_key()
+def verifier_key(
+    log: Annotated[bool, typer.Option("--log", help="Name it for this project's log, as C2SP software needs.")] = False,
+    as_json: AsJson = False,
+) -> None:
+    """Print the public key that an auditor or a witness needs."""
+    key = book().log_key() if log else book().verifier_key()
     say(as_json, {"verifier_key": key}, key)
 
 

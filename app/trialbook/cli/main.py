@@ -20,6 +20,7 @@ from trialbook.cli import (
     ruling,
     sealing,
     serving,
+    witnessing,
 )
 from trialbook.cli.output import printable
 from trialbook.errors import TrialbookError, UnknownVersionError, VerificationError
@@ -45,6 +46,7 @@ for module in (
     ruling,
     calibrating,
     auditing,
+    witnessing,
 ):
     app.add_typer(module.commands)
 app.add_typer(keys.keys, name="keys")

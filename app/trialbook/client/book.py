@@ -5,7 +5,7 @@ import os
 import tempfile
 from collections.abc import Mapping, Sequence
 from pathlib import Path
-from typing import Any, Self, TypeVar, overload
+from typing import TYPE_CHECKING, Any, Self, TypeVar, overload
 
 import httpx
 from pydantic import TypeAdapter
@@ -22,16 +22,20 @@ from trialbook.client.search import Search
 from trialbook.client.trials import as_span
 from trialbook.record import stamps
 from trialbook.record.checkpoints import Checkpoint
+from trialbook.record.signed_notes import Verifier
 from trialbook.schema.claims import Claim, Gate, Requirement, Side
 from trialbook.schema.forward import ForwardTest
 from trialbook.schema.holdouts import Exposure, HoldoutStatus, SealedHoldout
 from trialbook.schema.listings import DatasetInfo, RevisionInfo, SearchInfo
-from trialbook.schema.log import LogEntry
+from trialbook.schema.log import LogEntry, Witnessing
 from trialbook.schema.replies import Page, Recorded
 
 T = TypeVar("T")
 
 logger = logging.getLogger("trialbook")
+
+if TYPE_CHECKING:
+    from trialbook.audit.verify import Verified
 
 
 def connect(
@@ -217,6 +221,14 @@ class Book:
         self.checkpoint()
         return str(self.connection.checkpoints.verifier)
 
+    def log_key(self) -> str:
+        """The same key under the name of this project's log, as other C2SP software needs."""
+        return str(Verifier(self.connection.checkpoints.origin, Verifier.parse(self.verifier_key()).public))
+
+    def witnessed(self, position: int | None = None) -> Witnessing:
+        """By when witnesses had seen an entry, such as a selection's id, in the server's word."""
+        return Witnessing.model_validate_json(self.connection.get("/witnessed", position=position))
+
     def sync(self, retry: bool = False, folder: str | Path | None = None) -> int:
         """Send every trial that waits for this project, or else those in `folder`, and count them."""
         return backlog.settle(self.connection, retry, Path(folder) if folder else None)
@@ -227,10 +239,21 @@ class Book:
             self.connection.download("/bundle", Path(out), report, search=search)
         return Path(out)
 
-    def verify(self, keys: Sequence[str] = (), checkpoints: Mapping[str, str] | None = None) -> Checkpoint:
-        """Check the live log from its first entry: with the pinned key, unless `keys` are given."""
+    def verify(
+        self, keys: Sequence[str] = (), checkpoints: Mapping[str, str] | None = None, **witnesses: str | Sequence[str]
+    ) -> Checkpoint:
+        """Check the live log from its first entry: with the pinned key, unless `keys` are given.
+
+        It takes `witnesses` and `retired_witnesses` as `trialbook.verify` does.
+        """
+        return self.audit(keys, checkpoints, **witnesses).checkpoint
+
+    def audit(
+        self, keys: Sequence[str] = (), checkpoints: Mapping[str, str] | None = None, **witnesses: str | Sequence[str]
+    ) -> "Verified":
+        """`verify`, with all that it found. The series are not kept: to replay, export a bundle."""
         from trialbook.audit.verify import verify
 
         with tempfile.TemporaryDirectory() as folder:
             bundle = self.export(Path(folder) / "live log")
-            return verify(bundle, keys or self.verifier_key(), checkpoints, name=self.connection.url).checkpoint
+            return verify(bundle, keys or self.verifier_key(), checkpoints, self.connection.url, **witnesses)

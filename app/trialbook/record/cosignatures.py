@@ -23,10 +23,6 @@ class Cosignature:
     line: str
 
     @property
-    def micros(self) -> int:
-        return self.seconds * _SECOND
-
-    @property
     def time(self) -> str:
         return datetime.fromtimestamp(self.seconds, UTC).isoformat().replace("+00:00", "Z")
 
