@@ -5,7 +5,6 @@ from functools import partial
 import pytest
 from pydantic import TypeAdapter, ValidationError
 
-from benchmarks.appending import YEARLY
 from benchmarks.experiments import closed
 from benchmarks.nulls import Null, gaussian
 from benchmarks.paces import DAILY, MONTHLY
@@ -42,7 +41,7 @@ def test_candidates_that_were_not_run_are_counted():
 
 
 def test_a_walk_is_calibrated_by_its_joined_picks():
-    found = calibrated(72, MONTHLY, 4, rule=YEARLY)
+    found = calibrated(72, MONTHLY, 4, rule={"walk_forward": {"train_days": 730, "step_days": 365}})
     assert (found.test, found.location_rate) == ("walk_forward", 1)
 
 

@@ -1,11 +1,12 @@
 """Resampling a longer series at a holdout's length, to borrow the losses and persistence that it shows."""
 
+from bisect import bisect_left
+
 import numpy as np
 
 from trialbook.stats.bootstrap.blocking import wanted_length
 from trialbook.stats.bootstrap.blocks import block_t
 from trialbook.stats.bootstrap.replicates import Design, draw
-from trialbook.stats.bootstrap.selection_bias import crossing
 from trialbook.stats.panel import Floats, Index, strips
 
 # Weighted draws are whole numbers below this, which are the same on every machine.
@@ -14,8 +15,9 @@ FINENESS = 1 << 30
 MIN_RUNS = 4
 # Reweighting stops when the weights are worth one part in this many of the sample (Kish's effective size).
 LEAST_WORTH = 4
-# In standard deviations. The limit on worth is met long before.
+# The tilt is sought on an even grid up to this, in standard deviations. The limit on worth is met long before.
 LARGEST_TILT = 8
+TILTS = 1 << 28
 # The t of blocks that are all equal: beyond any that is observed, and still a float32.
 UNBOUNDED = 1e30
 
@@ -62,4 +64,5 @@ def _tilted(means: Floats) -> Floats:
         tried = weights(tilt)
         return bool((tried * excess).sum() <= 0 or (tried * tried).sum() * len(tried) >= LEAST_WORTH)
 
-    return weights(crossing(np.vectorize(enough), 0, LARGEST_TILT))
+    step = LARGEST_TILT / TILTS
+    return weights(step * bisect_left(range(TILTS), True, key=lambda tried: enough(step * tried)))

@@ -162,10 +162,9 @@ def _likely_wandering(grounds: Grounds) -> bool:
 
 
 def _too_brief(grounds: Grounds) -> bool:
-    """Whether one of a few series could have gone so many days without a rare loss, and the rest not show it."""
+    """Whether the winner could have gone so many days without a rare loss, with too few rivals to show one."""
     days = int(grounds.moments.observations[grounds.winner]) * days_per_period(grounds.periods_per_year)
-    independent = grounds.memory.independent
-    return independent < WITNESSES and independent * (1 - CRASH_RATE) ** days > grounds.alpha
+    return grounds.memory.independent < WITNESSES and (1 - CRASH_RATE) ** days > grounds.alpha
 
 
 def _missed_rivals_losses(grounds: Grounds) -> bool:

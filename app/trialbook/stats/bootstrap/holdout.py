@@ -21,6 +21,8 @@ from trialbook.stats.panel import ArrayPanel, Floats
 
 # How many rivals a caller should offer. If each shows a loss half the time, all miss it once in 65,000.
 RIVALS = 16
+# A rival lends at most its latest so many observations, which bounds the pool to two million.
+LONGEST_RIVAL = 125_000
 
 
 @dataclass(frozen=True)
@@ -80,7 +82,7 @@ def holdout_test(
     design, sample = Design(seed, reps), Sample.of(holdout_values, development_values)
     sample.require_development(sample.is_calm(periods_per_year))
     blocked = Blocked.of(sample, sample.persistence, sample.persistence)
-    others = [series for series in map(one_series, rivals) if len(series) >= MIN_BLOCKS]
+    others = [series[-LONGEST_RIVAL:] for series in map(one_series, rivals) if len(series) >= MIN_BLOCKS]
     lenders = [sample.whole] if len(sample.past) else []
     if len(pooled := with_rivals_losses(sample.whole, others)) >= MIN_BLOCKS:
         lenders.append(pooled)
