@@ -36,6 +36,11 @@ def test_the_guides_run_in_order(book, tmp_path, monkeypatch):
     assert [search.name for search in book.searches()] == ["by-hand", "reversal", "staged", "momentum"]
 
 
+@pytest.mark.parametrize("page", ["skill", "mistakes"])
+def test_a_page_that_stands_alone_runs(book, page):
+    run_blocks(f"docs/{page}.md")
+
+
 def test_the_readme_runs(book, capsys):
     run_blocks("README.md", ["python"])
     assert "not_significant" in capsys.readouterr().out
@@ -49,6 +54,12 @@ def test_the_formats_own_verifier_accepts_a_bundle_and_no_changed_one(tmp_path):
     (tmp_path / "changed").write_bytes((frozen / "project.bundle").read_bytes().replace(b"pruned", b"failed"))
     with (tmp_path / "changed").open("rb") as file, pytest.raises(AssertionError):
         verify(file, key)
+
+
+def test_the_formats_own_verifier_accepts_a_bundle_with_factors(book, tmp_path):
+    run_blocks("docs/skill.md")
+    with book.export(tmp_path / "bundle").open("rb") as file:
+        assert run_blocks("docs/format.md")["verify"](file, book.verifier_key().strip())
 
 
 def test_the_feature_search_confirms_only_the_planted_feature(book, capsys):

@@ -74,6 +74,18 @@ def test_alphas_and_betas_on_the_real_factors_are_statsmodels(book):
     assert chosen.report.against == "cash at the rate 'RF' and the factors 'HML', 'Mkt-RF', 'SMB'"
 
 
+@pytest.mark.parametrize(
+    "protocol",
+    [
+        {"test": "procedure", "rule": {"stages": [{"window": {"start": "2015-01-01", "end": "2017-12-31"}}]}},
+        {"rule": {"walk_forward": {"train_days": 1095, "step_days": 90}}},
+    ],
+)
+def test_beta_taken_on_in_the_deciding_dates_is_not_alpha(book, protocol):
+    returns = NOISE.add(MARKET * np.where(DATES.year < 2015, 0.2, 2.0), axis=0)
+    assert searched(book, returns, factors=MARKET, **protocol).report().decision.primary_p > 0.05
+
+
 def test_each_window_has_its_own_betas(book):
     returns = NOISE.add(MARKET * np.where(DATES.year < 2015, 0.2, 2.0), axis=0)
     rule = {"stages": [{"window": {"start": "2015-01-01", "end": "2017-12-31"}}]}

@@ -113,7 +113,7 @@ def _sealed_results(
         look, outcome = Look.of(history, exposure.id), history.outcomes[exposure.id].body
         if look.search is inference.family.search and pick in look.selection.selected:
             excess = Excess.of(look.protocol)._replace(sign=1.0)
-            excess = excess._replace(benchmark=outcome.benchmark or excess.benchmark)
+            excess = excess.continued(outcome.benchmark, outcome.factors)
             row = Row((outcome.series[look.selection.selected.index(pick)],), excess)
             times, values = load_row(inference.funnel.groups[0].panel.source.blobs, row)
             shown = spaced(len(times), _POINTS // 2)
