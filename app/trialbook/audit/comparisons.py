@@ -13,7 +13,7 @@ ABSOLUTE_TOLERANCE = 5e-4
 P_TOLERANCE = 0.02
 _P_VALUE = re.compile(r"(.*\.)?(p_value|\w+_p|romano_wolf|bonferroni|sidak|holm|benjamini_\w+)")
 _PROSE = {
-    *("message", "remedy", "summary", "reason", "unavailable", "fate", "next_step"),
+    *("message", "remedy", "summary", "reason", "unavailable", "fate", "next_step", "key_figures"),
     *("method", "null", "studentization", "logits"),
 }
 

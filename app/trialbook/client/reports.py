@@ -6,7 +6,8 @@ from collections.abc import Iterator
 from typing import TYPE_CHECKING, Any
 
 from trialbook.schema import reports
-from trialbook.schema.headlines import headlines, number
+from trialbook.schema.headlines import headlines
+from trialbook.schema.key_figures import LEADING
 
 if TYPE_CHECKING:
     import pandas
@@ -21,27 +22,9 @@ def printable(text: str) -> str:
 
 class Report(reports.Report):
     def _rows(self) -> Iterator[tuple[str, str]]:
-        counts = self.trials
-        parts = {
-            name: getattr(counts, name)
-            for name in ("completed", "failed", "pruned", "unfinished", "not_run", "unrecorded")
-        }
-        detail = ", ".join(f"{count:,} {name.replace('_', ' ')}" for name, count in parts.items() if count)
-        yield "Trials counted", f"{counts.counted:,}" + (f" ({detail})" if detail else "")
-        yield "Family", "closed" if self.family.closed else "open"
-        if winner := self.winner:
-            yield "Winner", winner.key
-            for label, value in (("Annual Sharpe", winner.annual_sharpe), ("IC", winner.ic), ("Score", winner.score)):
-                if value is not None:
-                    yield (
-                        label,
-                        number(value) + (f" on {winner.observations:,} observations" if winner.observations else ""),
-                    )
-            if winner.p_value is not None:
-                yield "p, as if tried alone", number(winner.p_value)
-                caveat = "" if self.family.closed else "; too kind, as the family is open"
-                yield "p, adjusted", f"{number(winner.adjusted_p)} ({self.test}, alpha {self.alpha:g}){caveat}"
-        yield from ((line.label, line.value) for line in headlines(self.statistics) if line.available)
+        yield from ((figure.label, figure.value) for figure in self.key_figures)
+        others = (line for line in headlines(self.statistics) if line.available and line.name not in LEADING)
+        yield from ((line.label, line.value) for line in others)
 
     def _title(self) -> str:
         return f"{self.search} at position {self.position}: {self.verdict}"
@@ -57,19 +40,23 @@ class Report(reports.Report):
         ]
 
     def __str__(self) -> str:
-        lines = [self._title(), self.summary, "", *(f"  {label:<30}{value}" for label, value in self._rows())]
+        lines = [self._title(), self.summary, "", *(f"  {label:<29} {value}" for label, value in self._rows())]
         lines = list(map(printable, lines))
         for index, finding in enumerate(self._findings()):
             lines += [""] * (not index) + textwrap.wrap(
                 printable(finding), _WIDTH, initial_indent="  - ", subsequent_indent="    "
             )
+        if self.next_step:
+            lines += ["", *textwrap.wrap(printable(f"Next: {self.next_step.text}"), _WIDTH)]
         return "\n".join(lines)
 
     def _repr_html_(self) -> str:
         text = html.escape
         rows = "".join(f"<tr><th>{text(label)}</th><td>{text(value)}</td></tr>" for label, value in self._rows())
         findings = "".join(f"<li>{text(finding)}</li>" for finding in self._findings())
-        return f"<h4>{text(self._title())}</h4><p>{text(self.summary)}</p><table>{rows}</table><ul>{findings}</ul>"
+        heading = f"<h4>{text(self._title())}</h4><p>{text(self.summary)}</p>"
+        step = f"<p><b>Next:</b> {text(self.next_step.text)}</p>" if self.next_step else ""
+        return f"{heading}<table>{rows}</table><ul>{findings}</ul>{step}"
 
     def _repr_pretty_(self, printer: Any, cycle: bool) -> None:
         printer.text(str(self))
@@ -91,7 +78,8 @@ class Selection(reports.Selection):
 
     def __str__(self) -> str:
         since = [printable(f"  Since then: {finding.message}") for finding in self.since]
-        return "\n".join([f"Selection {self.id}: {self.verdict}", *since, "", str(self.report)])
+        now = {name: getattr(self, name) for name in ("verdict", "summary", "next_step", "key_figures")}
+        return "\n".join([f"Selection {self.id}: {self.verdict}", *since, "", str(self.report.model_copy(update=now))])
 
 
 class Trials(list[reports.TrialRow]):

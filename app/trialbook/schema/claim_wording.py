@@ -16,16 +16,21 @@ _RESULTS = {
 }
 
 
-def told(claim: Claim) -> str:
+def title(claim: Claim) -> str:
     test = f"Forward test {claim.id}" if claim.kind == "forward" else f"Look {claim.id} at holdout {claim.holdout!r}"
-    if claim.looks > 1:
-        test += f" ({claim.look} of {claim.looks} planned)"
-    sentence = f"{test}, of {claim.key!r} in search {claim.search!r}, {_RESULTS[claim.result]}"
-    if figures := _figures(claim):
-        sentence += f": {figures}"
+    return test + (f" ({claim.look} of {claim.looks} planned)" if claim.looks > 1 else "")
+
+
+def outcome(claim: Claim) -> str:
+    """What follows the pick's name in a sentence."""
+    figures = _figures(claim)
     notes = [f" It ended early: {claim.ended}"] if claim.ended else []
     notes += [" It is void, since its dates had been seen."] if claim.void else []
-    return f"{sentence}.{''.join(notes)}"
+    return f"{_RESULTS[claim.result]}{figures and ': '}{figures}.{''.join(notes)}"
+
+
+def told(claim: Claim) -> str:
+    return f"{title(claim)}, of {claim.key!r} in search {claim.search!r}, {outcome(claim)}"
 
 
 def _figures(claim: Claim) -> str:

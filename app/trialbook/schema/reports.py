@@ -114,11 +114,26 @@ class Context(Reply):
     project_bonferroni_p: float | None
 
 
+class KeyFigure(Reply):
+    """One of the figures that lead a report, in words. `name` is stable, and repeats for picks and claims."""
+
+    name: str
+    label: str
+    value: str
+
+
+class NextStep(Reply):
+    code: str
+    text: str
+
+
 class Report(Reply):
     search: str
     position: int
     verdict: Verdict
     summary: str = Field(description="The verdict in one sentence.")
+    next_step: NextStep | None = Field(default=None, description="Null only in a selection of format 1.")
+    key_figures: list[KeyFigure] = Field(default=[], description="What every interface leads with.")
     in_sample_verdict: Verdict = Field(description="The verdict before any holdout.")
     against: str | None = Field(default=None, description="What the winner had to beat, in words.")
     decision: Decision | None = Field(default=None, description="Null only in a selection of format 1.")
@@ -161,6 +176,9 @@ class Selection(Reply):
     selected: list[Pick]
     report: Report = Field(description="As it was recorded.")
     verdict: Verdict = Field(description="The recorded verdict, with what holdouts have said since.")
+    summary: str = Field(default="", description="That verdict in one sentence.")
+    next_step: NextStep | None = None
+    key_figures: list[KeyFigure] = Field(default=[], description="The recorded ones, with its claims since.")
     since: list[Finding] = Field(description="What has happened since that bears on it.")
     claims: list[Claim] = Field(default=[], description="Those of its picks, and its winner's under other names.")
     today: Rejudged | None = Field(default=None, description="If an earlier method recorded it.")

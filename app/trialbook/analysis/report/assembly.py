@@ -13,9 +13,11 @@ from trialbook.analysis.method.judgement import Judgement
 from trialbook.analysis.method.project import NOT_OUTSTANDING
 from trialbook.analysis.report import combined, rulings
 from trialbook.analysis.report.description import Description
+from trialbook.analysis.report.guidance import guidance
+from trialbook.analysis.report.next_steps import Situation
 from trialbook.analysis.report.skill import against
-from trialbook.record.decisions import Decision, Verdict
-from trialbook.record.entries import Pick, Revision
+from trialbook.record.decisions import Decision
+from trialbook.record.entries import Entry, Pick, Revision, Selection
 from trialbook.record.history import History, SearchLog, upto
 from trialbook.schema.replies import Finding, Unavailable
 from trialbook.schema.reports import Context, FamilyReport, Report, TrialRow
@@ -23,13 +25,6 @@ from trialbook.schema.wording import examples, plural
 
 # A rule may keep every trial. The trial table, sorted by rank, has the rest.
 _PICKS_SHOWN = 25
-_SENTENCES = {
-    "not_significant": "Luck could explain the winner: with no edge at all, the best of {trials} can look this good.",
-    "needs_holdout": "The winner stands out among {trials}, but only a holdout can show that it is not luck.",
-    "significant": "The winner is too good to be the luck of {trials}.",
-    "confirmed": "The winner held up on sealed data that it had never seen.",
-    "not_confirmed": "The winner did not hold up on sealed data.",
-}
 
 
 def report_of(description: Description, position: int) -> Report:
@@ -46,7 +41,7 @@ def report_of(description: Description, position: int) -> Report:
         search=search.name,
         position=position,
         verdict=decision.verdict,
-        summary=sentence(decision.verdict, judgement),
+        summary=_why_unavailable(judgement),
         in_sample_verdict=decision.in_sample_verdict,
         against=against(protocol),
         decision=decision,
@@ -78,19 +73,22 @@ def report_of(description: Description, position: int) -> Report:
         seed=search.seed,
         method_version=decision.method_version,
     )
+    held = _holding(search, judgement.pick, position)
+    situation = Situation(report, lineage, held.position if held else None, history.entries[position - 1].time)
+    claims = standing.claims_of(history, held, position) if held else lineage.claims
+    return report.model_copy(update=guidance(situation, claims))
     return with_claims(history, report, lineage.own)
 
 
-def sentence(verdict: Verdict, judgement: Judgement) -> str:
-    if verdict == "unavailable" and isinstance(judgement.primary, Unavailable):
-        return judgement.primary.reason if judgement.family.own else "The search has no trials yet."
-    said = _SENTENCES[verdict].format(trials=plural(judgement.inference.count, "trial"))
-    said = f"{said} It was tested against {against(judgement.family.protocol)}."
-    return (
-        f"The winner reliably loses money. {said.replace('too good', 'too extreme')}"
-        if judgement.reliably_loses
-        else said
-    )
+def _why_unavailable(judgement: Judgement) -> str:
+    if not isinstance(judgement.primary, Unavailable):
+        return ""
+    return judgement.primary.reason if judgement.family.own else "The search has no trials yet."
+
+
+def _holding(search: SearchLog, pick: Pick | None, position: int) -> Entry[Selection] | None:
+    """The latest selection whose winner is this very attempt, on this revision."""
+    return next((entry for entry in upto(search.selections, position)[::-1] if entry.body.selected[:1] == [pick]), None)
 
 
 def _among_families(decision: Decision) -> Iterator[Finding]:

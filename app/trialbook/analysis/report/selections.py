@@ -12,6 +12,8 @@ from trialbook.analysis.method.judgement import Judgement
 from trialbook.analysis.report import rulings
 from trialbook.analysis.report.assembly import report_of, superseded
 from trialbook.analysis.report.description import Description
+from trialbook.analysis.report.guidance import guidance
+from trialbook.analysis.report.next_steps import Situation
 from trialbook.record.decisions import Verdict
 from trialbook.record.entries import Entry, Selection
 from trialbook.record.history import History, SearchLog, count_upto, upto
@@ -44,7 +46,14 @@ def read(history: History, entry: Entry[Selection], position: int, today: Judgem
     report = Report.model_validate({**body.report, "decision": body.decision}, extra="ignore")
     lineage = standing.lineage_of(history, body, position)
     rejudged = _rejudged(history, body, today, position) if today else None
+    verdict = _standing(history, body, position, report.in_sample_verdict)
+    holdouts, claims = (
+        exposures.statuses(history, log.dataset, position, log.name),
+        standing.claims_of(history, entry, position),
+    )
+    now = report.model_copy(update={"verdict": verdict, "holdouts": holdouts})
     return reports.Selection(
+        **guidance(Situation(now, lineage, entry.position, history.entries[position - 1].time), claims),
         id=entry.position,
         search=body.search,
         time=entry.time,
@@ -52,16 +61,16 @@ def read(history: History, entry: Entry[Selection], position: int, today: Judgem
         manual=body.manual,
         selected=body.selected,
         report=report,
-        verdict=_standing(history, body, position, report.in_sample_verdict),
+        verdict=verdict,
         since=[
             *_changes(history, log, entry, position),
             *superseded(history, log, next(iter(body.selected), None), position, after=body.at),
-            *_later_exposures(body.at, exposures.statuses(history, log.dataset, position, log.name)),
+            *_later_exposures(body.at, holdouts),
             *rulings.findings(history, log.dataset, position, after=body.at),
             *standing.findings(lineage, log.name, after=body.at),
             *(_judged_differently(report, body, rejudged) if rejudged else ()),
         ],
-        claims=standing.claims_of(history, entry, position),
+        claims=claims,
         today=rejudged,
     )
 
