@@ -97,7 +97,7 @@ def test_the_commands_go_from_a_reserve_to_the_gate(book, cli, tmp_path):
     assert cli("reserve", "spx", "--start", DATES[700]).code == 2
     assert "80% of the time" in cli("reserve", "spx", "--start", DATES[700], "--end", DATES[999]).out
     first, second = (selected(book, name, seed).id for seed, name in enumerate("ab"))
-    assert cli("plan", "a", "--annual-sharpe", 1.5, "--json").json()["power"] == pytest.approx(0.5, abs=0.03)
+    assert cli("plan", "a", "--annual-sharpe", 1.5, "--json").json()["power"] == pytest.approx(0.47, abs=0.03)
     exposed = cli("expose", "spx-reserve", "--selection", first, "--selection", second)
     assert exposed.out.count("is confirmatory") == exposed.out.count("its power is") == 2
     exposure = cli("claims", "--search", "a", "--json").json()[0]["id"]

@@ -6,14 +6,14 @@ from tests.looks import DATES, SEALED, chosen, claimed, look, seal
 REVISION = {"content_sha256": "a" * 64, "start": "2010-01-01", "end": "2019-12-31"}
 
 
-def test_a_plan_is_the_textbook_power_of_the_next_unspent_holdout(api):
+def test_a_plan_is_the_power_of_the_next_unspent_holdout(api):
     selection = chosen(api)
     assert (api.read("/searches/s/plan")["power"], api.read("/searches/s/plan")["holdout"]) == (None, None)
     seal(api, end=DATES[751])
     plan = api.read("/searches/s/plan", annual_sharpe=1.5)
     assert (plan["holdout"], plan["level"], plan["observations"]) == ("h", 0.05, pytest.approx(252, abs=2))
-    assert (plan["power"], plan["years"]) == (pytest.approx(0.44, abs=0.03), pytest.approx(2.7, abs=0.2))
-    assert plan["smallest_edge"] == pytest.approx(2.5, abs=0.12)
+    assert (plan["power"], plan["years"]) == (pytest.approx(0.41, abs=0.02), pytest.approx(2.9, abs=0.15))
+    assert plan["smallest_edge"] == pytest.approx(2.55, abs=0.1)
     assert api.read("/searches/s/plan", annual_sharpe=1.5, years=plan["years"])["power"] == pytest.approx(0.8, abs=0.01)
     assert api.read("/searches/s/plan", annual_sharpe=-1)["years"] is None
     look(api, selection)
@@ -31,7 +31,7 @@ def test_it_supposes_the_sharpe_ratio_net_of_selection_in_the_tested_direction(a
 def test_sealing_and_looking_say_what_the_holdout_can_show(api):
     api.write("/datasets", {"name": "d"})
     early = seal(api)["plan"]
-    assert (early["power"], early["smallest_edge"]) == (None, pytest.approx(2.32, abs=0.02))
+    assert (early["power"], early["smallest_edge"]) == (None, pytest.approx(2.39, abs=0.02))
     selection = chosen(api)
     planned = api.read("/searches/s/plan")
     assert seal(api)["plan"] == look(api, selection)["plan"] == planned

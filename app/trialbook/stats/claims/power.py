@@ -17,6 +17,9 @@ from trialbook.stats.panel import ArrayPanel
 
 # The customary target of a power calculation.
 TARGET_POWER = 0.8
+# The holdout test also allows for skew and dependence. On normal returns that costs about this many standard errors,
+# or three points of power (the calibration's section on plans).
+_CAUTION = 0.075
 # The one-sided level at which a holdout rejects the Sharpe ratio of development.
 _REJECTION = 0.05
 # How many standard errors of luck a winner is excused: enough for the best of 100 equally good trials.
@@ -97,7 +100,7 @@ def observations_needed(sharpe: float, level: float = 0.05, persistence: float =
 
 def _cutoff(level: float) -> float:
     check_level(level, "level")
-    return -float(special.ndtri(level))
+    return _CAUTION - float(special.ndtri(level))
 
 
 def _needed_shift(cutoff: float) -> float:
