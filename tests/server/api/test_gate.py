@@ -1,5 +1,6 @@
 from tests.ledgers import codes, grid, trial
 from tests.looks import SEALED, chosen, claimed, look, post, seal, with_sharpe
+from trialbook.analysis.method import versions
 
 
 def gate(api, selection, **terms):
@@ -49,3 +50,22 @@ def test_a_two_sided_winner_that_loses_passes_only_on_that_side(api):
     declared = chosen(api, "less", "other", sharpe=-3, seed=1, space=grid(1), direction="less")
     assert against(api, declared, require="significant") == set()
     assert against(api, declared, require="significant", side="greater") == {"wrong_side"}
+
+
+def test_it_says_why_a_look_that_passed_counts_for_nothing(api):
+    first, second = chosen(api), chosen(api, "other", seed=1)
+    seal(api)
+    look(api, first)
+    post(api, look(api, second), with_sharpe(3, len(SEALED), 1))
+    in_sample, *_, spoiled = gate(api, second)["evidence"]
+    assert ("no_space" in in_sample, "had already been seen" in spoiled) == (True, True)
+
+
+def test_it_holds_a_pass_of_method_1_against_todays_budget(api, monkeypatch):
+    with monkeypatch.context() as patch:
+        patch.setattr(versions, "newest", lambda: versions.METHOD_1)
+        for name, sharpe, seed in (("a", 3, 3), ("b", -1, 2), ("c", -1, 4), ("e", 1.8, 1)):
+            claimed(api, name, sharpe, seed)
+    first, *_, last = ({"id": claim["selection"]} for claim in api.read("/claims")["items"])
+    assert (gate(api, last)["verdict"], against(api, last)) == ("confirmed", {"judged_differently"})
+    assert against(api, first) == set()

@@ -6,8 +6,10 @@ from dataclasses import dataclass
 from trialbook.analysis.claims import budget, standing
 from trialbook.analysis.claims.lineage import Lineage
 from trialbook.analysis.forward.status import objections
+from trialbook.analysis.holdouts import exposures
+from trialbook.analysis.holdouts.findings import of_exposure
 from trialbook.record import entries
-from trialbook.record.history import History
+from trialbook.record.history import History, upto
 from trialbook.schema.claim_wording import told
 from trialbook.schema.claims import Claim, Gate, Requirement, Side
 from trialbook.schema.headlines import number
@@ -62,6 +64,7 @@ def decide(history: History, selection: Selection, now: Report | None, terms: Te
         evidence=[
             _in_sample(now or selection.report),
             *map(told, selection.claims),
+            *_spoiled_looks(history, selection, position),
             *(finding.message for finding in selection.since if finding.code in _NOTED),
         ],
         claims=selection.claims,
@@ -142,9 +145,19 @@ def _of_side(report: Report, terms: Terms) -> Iterator[Finding]:
         )
 
 
+def _spoiled_looks(history: History, selection: Selection, position: int) -> Iterator[str]:
+    """These are no claims, and whoever took them will want to know why."""
+    for holdout in history.sealed(history.searches[selection.search].dataset, position):
+        for look in upto(holdout.exposures, position):
+            if look.body.selection == selection.id and not exposures.is_confirmatory(history, look, position):
+                yield from (finding.message for finding in of_exposure(exposures.describe(history, look, position)))
+
+
 def _in_sample(report: Report) -> str:
     p = f", adjusted p {number(report.winner.adjusted_p)}" if report.winner and report.winner.adjusted_p else ""
-    return f"In sample, {_winner(report)} wins among {report.trials.counted:,}: {report.in_sample_verdict}{p}."
+    blocks = report.decision.blocked_by if report.decision and report.in_sample_verdict == "needs_holdout" else []
+    why = f" ({', '.join(blocks)})" if blocks else ""
+    return f"In sample, {_winner(report)} wins among {report.trials.counted:,}: {report.in_sample_verdict}{why}{p}."
 
 
 def _winner(report: Report) -> str:

@@ -20,10 +20,10 @@ def findings(holdouts: Sequence[HoldoutStatus]) -> Iterator[Finding]:
                     code=kind, message=f"{trials} {what} the range of holdout {holdout.name!r}.", remedy=_FRESH
                 )
     for exposure in {exposure.id: exposure for holdout in holdouts for exposure in holdout.exposures}.values():
-        yield from _of_exposure(exposure)
+        yield from of_exposure(exposure)
 
 
-def _of_exposure(exposure: Exposure) -> Iterator[Finding]:
+def of_exposure(exposure: Exposure) -> Iterator[Finding]:
     subject = f"Exposure {exposure.id} of holdout {exposure.holdout!r}"
     if exposure.kind == "declared":
         yield Finding(code="declared_exposure", message=f"{subject} was declared: {exposure.reason}")
