@@ -25,13 +25,15 @@ def find(
     """The first twin of each pick that has one, among trials recorded before position `before`.
 
     A pick is compared by its development series, and by its `results` on the sealed dates once there are any.
+    A combined pick is compared member by member.
     """
     alike: defaultdict[Hashable, list[Entry[Trial]]] = defaultdict(list)
     for entry in _on_other_data(history, holdout, before):
         for name in _names(entry.body):
             alike[name].append(entry)
     log, found = history.searches[selection.search], []
-    for number, pick in enumerate(selection.selected if alike else ()):
+    picks = [(number, part) for number, pick in enumerate(selection.selected) for part in pick.parts]
+    for number, pick in picks if alike else ():
         steps = [entry.body for entry in upto(log.by_key[pick.key], selection.at) if entry.body.attempt == pick.attempt]
         candidates = {entry.position: entry.body for name in _names(steps[-1]) for entry in alike[name]}
         own = [log.series(pick.key, pick.attempt, selection.at), tuple(results[number : number + 1])]
@@ -41,7 +43,7 @@ def find(
             if any(_is_close(series, other) for series in dated):
                 found.append(id)
                 break
-    return found
+    return list(dict.fromkeys(found))
 
 
 def _on_other_data(history: History, holdout: Holdout, before: int) -> Iterator[Entry[Trial]]:

@@ -53,6 +53,7 @@ def _noise(inference: Inference) -> tuple[NullMaximum, float | None, str]:
 def best_of_noise(table: Table) -> Chart:
     inference = table.judgement.inference
     inference.of_winner("sharpe")
+    inference.require_one_trial()
     winner, (noise, cutoff, source) = float(_strengths(inference)[inference.winner]), _noise(inference)
     low, high = noise.points[np.searchsorted(np.cumsum(noise.mass), [0.0005, 0.999])]
     # The masses lie on a grid of 0.02, so a bin takes a whole number of its points.
@@ -86,7 +87,8 @@ def all_trials(table: Table) -> Chart:
         if theirs.any():
             on.axes.stairs(ours + theirs, edges, baseline=ours, fill=True, label="Rest of family", **_OTHERS)
         if inference.winner is not None and np.isfinite(own[inference.winner]):
-            on.mark(own[inference.winner], f"Winner {formats.figure(own[inference.winner], name)}")
+            title = "Best member" if inference.blend else "Winner"
+            on.mark(own[inference.winner], f"{title} {formats.figure(own[inference.winner], name)}")
         _count_axis(on, label)
         low, middle, high = (formats.figure(value, name) for value in np.quantile(known[0], [0, 0.5, 1]))
         missing = len(own) - len(known[0])
