@@ -54,6 +54,7 @@ services:
       PGSERVICEFILE: /passwords/api/service.conf
       # A TLS proxy on the host arrives from the gateway's address, and the port is published on loopback only.
       FORWARDED_ALLOW_IPS: "*"
+      TRIALBOOK_WITNESSES: ${TRIALBOOK_WITNESSES:-}
     volumes:
       - keys:/data
       - api-password:/passwords/api:ro

@@ -43,7 +43,9 @@ FIRST, OLD, NEW = (Checkpoint("fuzz", size, TREE.root(size)) for size in (1, 2, 
 def _rehashed(data: bytes) -> bytes:
     """With each entry's leaf hash put right, so that a change gets past it to the parser and the fold."""
     lines = data.split(b"\n")
-    return b"\n".join(leaf_hash(it[65:]).hex().encode() + it[64:] if it[64:66] == b" {" else it for it in lines)
+    return b"\n".join(
+        leaf_hash(line[65:]).hex().encode() + line[64:] if line[64:66] == b" {" else line for line in lines
+    )
 
 
 def bundle(data: bytes, scratch: Path) -> None:

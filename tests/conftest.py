@@ -23,7 +23,7 @@ os.environ["MLFLOW_DISABLE_TELEMETRY"] = "true"
 
 @pytest.fixture(autouse=True)
 def _own_settings(monkeypatch, tmp_path):
-    for name in ("URL", "KEY", "PROJECT", "DATABASE_URL", "SCHEDULER"):
+    for name in ("URL", "KEY", "PROJECT", "DATABASE_URL", "SCHEDULER", "WITNESSES"):
         monkeypatch.delenv(f"TRIALBOOK_{name}", raising=False)
     monkeypatch.setenv("TRIALBOOK_STATE_DIR", str(tmp_path / "client state"))
     monkeypatch.setenv("TRIALBOOK_DATA_DIR", str(tmp_path / "default data"))

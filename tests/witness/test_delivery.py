@@ -159,6 +159,15 @@ def test_the_last_entries_are_offered_before_the_server_stops(pair):
     assert pair.api.read("/witnessed")["witnesses"][0]["size"] == 2
 
 
+def test_an_export_brings_the_witness_up_to_date(pair, monkeypatch):
+    monkeypatch.setattr(couriers, "ROUND_SECONDS", 600)
+    monkeypatch.setattr(couriers, "WAIT_SECONDS", 60)
+    pair.deliver()
+    pair.api.open()
+    with trialbook.connect(pair.api.url, pair.api.key) as book:
+        assert book.verify(witnesses=pair.witness.key).size == 2
+
+
 def test_a_sender_that_does_not_know_the_witnesss_size_learns_it(pair):
     pair.api.open()
     pair.deliver()

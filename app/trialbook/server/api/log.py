@@ -92,7 +92,7 @@ def export_bundle(session: Reader, search: str | None = None) -> StreamingRespon
     project, state = session.project, session.state
     if search is not None:
         search_at(state, search, state.size)
-    catch_up(session.caller.ledger.couriers)
+    catch_up([courier for courier in session.caller.ledger.couriers if courier.is_behind(project.name, state.size)])
     carried = vouching.for_bundle(project, state.size)
     rows = project.log.entries(0, state.size)
     return StreamingResponse(

@@ -20,6 +20,8 @@ ROUND_SECONDS = 10.0
 QUIET_SECONDS = 3600.0
 # How long an export or a shutdown waits for the witnesses to catch up.
 WAIT_SECONDS = 5.0
+# Exports share their threads with writes, so only a few may wait at once.
+_WAITING = threading.BoundedSemaphore(4)
 
 
 @dataclass(frozen=True)
@@ -44,6 +46,9 @@ class Courier:
     def standing(self, project: str) -> Standing:
         return self.standings.get(project, Standing())
 
+    def is_behind(self, project: str, size: int) -> bool:
+        return self.standing(project).size < size
+
     def hurry(self) -> threading.Event:
         """Start a round now. The event is set when one that began after this call has ended."""
         ended = self._next_round
@@ -66,8 +71,8 @@ class Courier:
 
     def _round(self) -> None:
         for name, size in self._directory.sizes().items():
-            standing = self.standing(name)
-            if size and (size != standing.size or time.monotonic() >= standing.due) and not self._stop.is_set():
+            due = self.is_behind(name, size) or time.monotonic() >= self.standing(name).due
+            if size and due and not self._stop.is_set():
                 with _survived():
                     self._deliver(self._project(name))
 
@@ -105,8 +110,13 @@ def _survived() -> Iterator[None]:
 def catch_up(couriers: Sequence[Courier]) -> None:
     """Give the witnesses a moment to cosign all that has been written."""
     deadline = time.monotonic() + WAIT_SECONDS
-    for ended in [courier.hurry() for courier in couriers]:
-        ended.wait(max(deadline - time.monotonic(), 0))
+    rounds = [courier.hurry() for courier in couriers]
+    if rounds and _WAITING.acquire(blocking=False):
+        try:
+            for ended in rounds:
+                ended.wait(max(deadline - time.monotonic(), 0))
+        finally:
+            _WAITING.release()
 
 
 @contextmanager
