@@ -4,6 +4,7 @@ import pandas as pd
 import pytest
 
 from tests.following import Desk, returns
+from trialbook import stats
 from trialbook.errors import InvalidError
 
 
@@ -44,6 +45,14 @@ def test_a_runner_up_is_a_claim_of_its_own_with_a_lower_budget(desk):
     winner, second = desk.book.follow(selection), desk.book.follow(selection, selection.selected[1].key)
     assert (second.known.key, second.known.threshold) == (selection.selected[1].key, 40)
     assert 1 < second.known.budget < winner.known.budget
+
+
+def test_a_combined_pick_is_one_claim_sized_by_its_members_mean(desk):
+    selection, later = kept(desk, combine="equal"), returns(300, 4)
+    test = desk.post(desk.book.follow(selection), later)
+    mean = sum(returns(1040, sharpe, seed=sharpe) for sharpe in (3, 2)) / 2
+    assert (test.verdict, test.threshold) == ("confirmed", 20)
+    assert test.p_value == pytest.approx(stats.forward_test(later, mean).p_values[-1])
 
 
 def test_hourly_bars_count_from_the_first_that_begins_after_the_opening(desk):

@@ -6,6 +6,7 @@ import trialbook
 from tests.audit.test_audit import Exported
 from tests.following import Desk, dated, returns
 from tests.ledgers import codes
+from tests.test_docs import run_blocks
 from trialbook.analysis.forward import following
 from trialbook.errors import VerificationError
 
@@ -100,6 +101,11 @@ def test_a_bundle_of_one_search_replays_and_a_signed_lie_does_not(exported, tmp_
         assert not replayed(exported.resigned(old, new), exported.key, tmp_path)[0].agrees
     with pytest.raises(VerificationError, match="in the future"):
         replayed(exported.resigned(b'"time":"2021-', b'"time":"2020-'), exported.key, tmp_path)
+
+
+def test_the_formats_own_verifier_accepts_a_forward_test(exported, desk, tmp_path):
+    with desk.book.export(tmp_path / "project.bundle").open("rb") as file:
+        assert run_blocks("docs/format.md")["verify"](file, exported.key)[-1]["body"]["kind"] == "forward_end"
 
 
 def test_the_command_opens_posts_lists_and_ends(desk, cli, tmp_path):
