@@ -65,6 +65,15 @@ def test_a_trial_whose_equity_falls_below_zero_cannot_win(book, benchmark):
         search.select(manual={"key": "n=1", "reason": "it looks best", "code_sha256": "0" * 64})
 
 
+def test_ruin_on_a_holdout_confirms_nothing(book):
+    returns = trials(WEEKDAYS[:1500], scale=1)
+    book.seal("h", dataset="d", start=returns.index[500], end=returns.index[-1])
+    look = book.look("h", searched(book, returns[:500]).select())
+    later = returns[0][500:] + 0.01
+    later.iloc[10] = -1.01
+    assert look.record(later).verdict == "not_confirmed"
+
+
 def test_percent_and_money_are_not_ruin():
     daily = noise(1, 2500)[0]
     assert [is_ruined(scale * daily) for scale in (1, 30, 100, 1e6)] == [False] * 4

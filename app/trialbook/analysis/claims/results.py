@@ -21,6 +21,8 @@ from trialbook.stats.bootstrap.holdout import holdout_test
 from trialbook.stats.claims import power
 from trialbook.stats.claims.power import Measured
 
+_RUIN = stats.Doubt("ruin", "It lost 100% or more in one period, so its later returns mean nothing.", blocking=True)
+
 
 @dataclass(frozen=True)
 class _Test:
@@ -84,6 +86,8 @@ def _evidence(look: Look, number: int, results: Results, promise: Promise | None
 def _test(look: Look, pick: Pick, sample: Sample, results: Results, blobs: Blobs) -> _Test:
     """Whoever ends a result early has chosen where, which only the forward test allows."""
     sample.require_values()
+    if sample.ruined:
+        return _Test(1.0, [_RUIN])
     if results.ended is None:
         rivals = look.rivals(pick, sample, blobs)
         test = holdout_test(sample.values, sample.past, look.search.seed, look.protocol.replicates, rivals, sample.pace)
@@ -120,6 +124,8 @@ def _trial(look: Look, evidence: _Evidence, adjusted: float, luck: float, next_l
 
 def _result(evidence: _Evidence, adjusted: float, alpha: float, luck: float) -> LookResult:
     """A holdout that would have passed as the project's only claim, or but for a doubt, has not refuted anything."""
+    if evidence.sample.ruined:
+        return "not_confirmed"
     if evidence.p is not None and evidence.p <= alpha:
         return "confirmed" if adjusted <= alpha else "inconclusive"
     refuted = (

@@ -8,13 +8,14 @@ import numpy as np
 from trialbook.analysis.holdouts import coverage, exposures
 from trialbook.analysis.series.panel import Excess, Row, load_later, load_row
 from trialbook.analysis.series.picks import load_mean, rows_of
+from trialbook.analysis.series.ruin import is_ruined
 from trialbook.errors import InvalidError, UnavailableError
 from trialbook.record import entries, stamps
 from trialbook.record.entries import Pick
 from trialbook.record.fields import Span
 from trialbook.record.history import History, SearchLog, upto
 from trialbook.record.protocol import Factor, Protocol
-from trialbook.record.series import Blobs, Floats, Series, Times
+from trialbook.record.series import Blobs, Floats, Series, Times, as_values
 from trialbook.schema.holdouts import AlsoConfirmed, TestedTrial
 from trialbook.stats.bootstrap.holdout import RIVALS
 from trialbook.stats.panel import spaced
@@ -41,7 +42,7 @@ class Sample:
     """One pick's excess series on the sealed dates and in development, turned so that a gain is positive.
 
     `side` is the turn that a two-sided search's winner takes, and `sign` leads back to the posted direction.
-    `pace` is the observations in a calendar year.
+    `pace` is the observations in a calendar year. It is `ruined` if it lost everything on the sealed dates.
     """
 
     values: Floats
@@ -49,6 +50,7 @@ class Sample:
     side: float
     sign: float
     pace: float
+    ruined: bool
 
     def require_values(self) -> None:
         if not len(self.values):
@@ -112,7 +114,8 @@ class Look:
         expected.check(pick.key, times, self.span, results.ended is not None)
         side = -1.0 if self.protocol.direction == "two_sided" and self._development_mean(pick, past) < 0 else 1.0
         values = values[self._clear_of_embargo(times, seen)]
-        return Sample(side * values, side * past, side, side * Excess.of(self.protocol).sign, expected.pace)
+        ruined = self.protocol.measure == "returns" and is_ruined(as_values(blobs.read([series.values])[0]))
+        return Sample(side * values, side * past, side, side * Excess.of(self.protocol).sign, expected.pace, ruined)
 
     def rivals(self, pick: Pick, sample: Sample, blobs: Blobs) -> Iterator[Floats]:
         """The series of some of the search's other trials, taken without regard to their results."""

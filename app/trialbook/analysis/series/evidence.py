@@ -20,7 +20,6 @@ from trialbook.analysis.series.panel import (
 )
 from trialbook.record import stamps
 from trialbook.record.fields import Span
-from trialbook.record.rules import Rule
 from trialbook.record.series import Floats, Times
 from trialbook.stats.panel import Index, Mask
 
@@ -50,7 +49,7 @@ class Group:
         return slice(int(times.searchsorted(first)), int(times.searchsorted(last, "right")))
 
     def within(self, window: Span | None) -> "Group":
-        return Group(self.members, replace(self.panel, times=self.panel.times[self.rows_in(window)], cuts=()))
+        return Group(self.members, replace(self.panel, times=self.panel.times[self.rows_in(window)]))
 
     @property
     def dated(self) -> bool:
@@ -59,7 +58,6 @@ class Group:
 
 def groups_of(family: Family, source: Source, by_date: bool = False) -> list[Group]:
     """The family's series, apart by frequency, each group on the union of its calendars. See `Row` for `by_date`."""
-    rule = family.protocol.rule
     frequencies: list[Frequency] = []
     times: list[Times] = []
     group_of: dict[str, int] = {}
@@ -84,20 +82,10 @@ def groups_of(family: Family, source: Source, by_date: bool = False) -> list[Gro
     for (group, _), series in strays.items():
         times[group] = union(times[group], next(read_calendars(source.blobs, [series]))[1])
     return [
-        Group(
-            np.fromiter(rows, np.intp), SeriesPanel(source, list(rows.values()), calendar, cuts=_cuts(rule, calendar))
-        )
+        Group(np.fromiter(rows, np.intp), SeriesPanel(source, list(rows.values()), calendar))
         for rows, calendar in zip(members, times, strict=True)
         if rows
     ]
-
-
-def _cuts(rule: Rule, times: Times) -> list[int]:
-    """Around the dates that decide, so that a test which reads all dates takes no betas from the others."""
-    window = rule.stages[-1].window
-    first, last = window.bounds(times) if window else (int(times[0]), int(times[-1]))
-    training = rule.walk_forward.train_days * stamps.DAY if rule.walk_forward else 0
-    return sorted([first + training, last + 1])
 
 
 def subset(moments: stats.Moments, keep: Mask) -> stats.Moments:

@@ -17,7 +17,7 @@ from trialbook.record.protocol import Protocol as SearchProtocol
 from trialbook.record.series import Blob, Blobs, Floats, Series, Times, as_times, as_values
 from trialbook.runners import Runner, in_process
 from trialbook.stats.factors import intercept_series
-from trialbook.stats.panel import Index, Job
+from trialbook.stats.panel import Job
 
 R = TypeVar("R")
 _BATCH_BYTES = 16 * 2**20
@@ -99,11 +99,10 @@ class Row(NamedTuple):
     by_date: bool = False
 
 
-def load_tile(blobs: Blobs, times: Times, rows: Sequence[Row], cuts: Sequence[int] = ()) -> Floats:
+def load_tile(blobs: Blobs, times: Times, rows: Sequence[Row]) -> Floats:
     """Rows x times. An observation whose period the benchmark or a factor lacks is missing.
 
-    With factors, each row is regressed on them over `times`, and its mean is its intercept. The regression
-    starts afresh at each time in `cuts`.
+    With factors, each row is regressed on them over `times`, and its mean is its intercept.
     """
     tile, calendars = _align(blobs, times, rows)
     kinds: defaultdict[tuple[Excess, bool], list[int]] = defaultdict(list)
@@ -115,8 +114,7 @@ def load_tile(blobs: Blobs, times: Times, rows: Sequence[Row], cuts: Sequence[in
             for alike in _by_calendar(rows, members):
                 parts = rows[alike[0]].series
                 own = np.concatenate([calendars[part.calendar] for part in parts])
-                against = _against(times, own, bool(parts[0].start), excess, yardsticks)
-                tile[alike] = _net(tile[alike], against, excess, times.searchsorted(cuts))
+                tile[alike] = _net(tile[alike], times, own, bool(parts[0].start), excess, yardsticks)
         elif excess != Excess():
             tile[members] = (tile[members] - excess.rate) * excess.sign
     return tile
@@ -129,21 +127,16 @@ def _by_calendar(rows: Sequence[Row], members: list[int]) -> Iterable[list[int]]
     return alike.values()
 
 
-def _against(times: Times, own: Times, dated: bool, excess: Excess, yardsticks: Yardsticks) -> Floats:
-    """The benchmark if there is one, then each factor: over the periods of the calendar `own`, laid out on `times`."""
+def _net(values: Floats, times: Times, own: Times, dated: bool, excess: Excess, yardsticks: Yardsticks) -> Floats:
+    """Series that share the calendar `own`, laid out on `times`."""
     against = np.full((len(excess.sources), len(times)), np.nan)
     target, source = places(own, times)
     for row, sources in zip(against, excess.sources.values(), strict=True):
         row[target] = yardsticks.over(own, sources, dated)[source]
-    return against
-
-
-def _net(values: Floats, against: Floats, excess: Excess, cuts: Index) -> Floats:
     values = (values - (against[0] if excess.benchmark else excess.rate)) * excess.sign
     if not excess.factors:
         return values
-    factors = np.where(np.isnan(values[0]), np.nan, against[-len(excess.factors) :])
-    return np.hstack(list(map(intercept_series, np.hsplit(values, cuts), np.hsplit(factors, cuts))))
+    return intercept_series(values, np.where(np.isnan(values[0]), np.nan, against[-len(excess.factors) :]))
 
 
 def load_row(blobs: Blobs, row: Row) -> tuple[Times, Floats]:
@@ -188,8 +181,8 @@ def _align(blobs: Blobs, times: Times, rows: Sequence[Row]) -> tuple[Floats, dic
     return tile, calendars
 
 
-def _on_tile(loading: tuple[Blobs, Times, Sequence[Row], Sequence[int]], task: Callable[..., R], arguments: Any) -> R:
-    return task(load_tile(*loading), *arguments)
+def _on_tile(blobs: Blobs, times: Times, rows: Sequence[Row], task: Callable[..., R], arguments: Any) -> R:
+    return task(load_tile(blobs, times, rows), *arguments)
 
 
 @dataclass(frozen=True)
@@ -200,7 +193,6 @@ class SeriesPanel:
     rows: Sequence[Row]
     times: Times
     step: str = "reading series"
-    cuts: Sequence[int] = ()
 
     @property
     def trials(self) -> int:
@@ -217,15 +209,14 @@ class SeriesPanel:
         done = 0
         for trials, arguments in jobs:
             self.source.progress(self.step, done, self.trials)
-            rows = [self.rows[index] for index in trials.tolist()]
-            yield (self.source.blobs, self.times, rows, self.cuts), task, arguments
+            yield (self.source.blobs, self.times, [self.rows[index] for index in trials.tolist()], task, arguments)
             done += len(trials)
 
     def named(self, step: str) -> "SeriesPanel":
         return replace(self, step=step)
 
     def values(self, index: int) -> Floats:
-        row: Floats = load_tile(self.source.blobs, self.times, [self.rows[index]], self.cuts)[0]
+        row: Floats = load_tile(self.source.blobs, self.times, [self.rows[index]])[0]
         return row
 
 
