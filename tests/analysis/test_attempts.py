@@ -100,6 +100,7 @@ def test_outliers_that_cannot_win_barely_move_the_headline_figures(book, poster)
     assert after.deflated_sharpe.probability == after.deflated_sharpe.resampled
     assert after.deflated_sharpe.probability == pytest.approx(before.deflated_sharpe.probability, abs=0.04)
     assert (after.pbo.probability, after.pbo.family_probability) == (before.pbo.probability, 0)
+    assert after.spa.family_p < 0.001 < after.spa.p_value == pytest.approx(before.spa.p_value, rel=0.5)
     assert (after.deflated_sharpe.published < 1e-6) == (poster == "colleague")
 
 

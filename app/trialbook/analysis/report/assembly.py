@@ -73,11 +73,11 @@ def report_of(description: Description, position: int) -> Report:
         seed=search.seed,
         method_version=decision.method_version,
     )
+    report = with_claims(history, report, lineage.own)
     held = _holding(search, judgement.pick, position)
     situation = Situation(report, lineage, held.position if held else None, history.entries[position - 1].time)
     claims = standing.claims_of(history, held, position) if held else lineage.claims
     return report.model_copy(update=guidance(situation, claims))
-    return with_claims(history, report, lineage.own)
 
 
 def _why_unavailable(judgement: Judgement) -> str:

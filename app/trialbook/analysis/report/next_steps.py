@@ -39,6 +39,8 @@ class Situation:
 def next_step(situation: Situation) -> NextStep:
     if not situation.report.winner:
         return _find_a_winner(situation.report)
+    if "selected_trial_retracted" in situation.codes:
+        return NextStep(code="select_again", text="Its pick was retracted. Read the search's report, and select again.")
     return _of_claims(situation) or _mend_the_record(situation) or _test_out_of_sample(situation)
 
 

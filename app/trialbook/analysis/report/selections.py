@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 
 from trialbook.analysis.claims import standing
+from trialbook.analysis.claims.worth import with_claims
 from trialbook.analysis.family.attempts import is_superseded
 from trialbook.analysis.holdouts import exposures
 from trialbook.analysis.holdouts import findings as holdout_findings
@@ -47,11 +48,18 @@ def read(history: History, entry: Entry[Selection], position: int, today: Judgem
     lineage = standing.lineage_of(history, body, position)
     rejudged = _rejudged(history, body, today, position) if today else None
     verdict = _standing(history, body, position, report.in_sample_verdict)
-    holdouts, claims = (
-        exposures.statuses(history, log.dataset, position, log.name),
-        standing.claims_of(history, entry, position),
-    )
-    now = report.model_copy(update={"verdict": verdict, "holdouts": holdouts})
+    holdouts = exposures.statuses(history, log.dataset, position, log.name)
+    claims = standing.claims_of(history, entry, position)
+    since = [
+        *_changes(history, log, entry, position),
+        *superseded(history, log, next(iter(body.selected), None), position, after=body.at),
+        *_later_exposures(body.at, holdouts),
+        *rulings.findings(history, log.dataset, position, after=body.at),
+        *standing.findings(lineage, log.name, after=body.at),
+        *(_judged_differently(report, body, rejudged) if rejudged else ()),
+    ]
+    changes = {"verdict": verdict, "holdouts": holdouts, "findings": [*report.findings, *since]}
+    now = with_claims(history, report.model_copy(update=changes), lineage.own)
     return reports.Selection(
         **guidance(Situation(now, lineage, entry.position, history.entries[position - 1].time), claims),
         id=entry.position,
@@ -62,14 +70,7 @@ def read(history: History, entry: Entry[Selection], position: int, today: Judgem
         selected=body.selected,
         report=report,
         verdict=verdict,
-        since=[
-            *_changes(history, log, entry, position),
-            *superseded(history, log, next(iter(body.selected), None), position, after=body.at),
-            *_later_exposures(body.at, holdouts),
-            *rulings.findings(history, log.dataset, position, after=body.at),
-            *standing.findings(lineage, log.name, after=body.at),
-            *(_judged_differently(report, body, rejudged) if rejudged else ()),
-        ],
+        since=since,
         claims=claims,
         today=rejudged,
     )

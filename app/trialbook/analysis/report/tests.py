@@ -77,27 +77,32 @@ def romano_wolf(workings: Workings) -> results.RomanoWolf:
     )
 
 
-def _global(method: str, p: float | None) -> results.GlobalTest:
-    if p is None:
-        raise UnavailableError("No trial is in the resample.")
-    return results.GlobalTest(method=method, p_value=p)
+def _of_best_choosable(inference: Inference) -> tuple[float, float]:
+    """A retracted outlier or a colleague's would pass any global test, so the rule's own best stands for the search."""
+    joint, members = need(inference.joint), need(inference.sample).group.members
+    rows = np.flatnonzero(joint.resampled & np.isin(members, inference.funnel.choosable))
+    if not len(rows):
+        raise UnavailableError("No trial that the rule could choose is in the resample.")
+    return joint.global_p(int(rows[np.argmax(joint.statistic[rows])]))
 
 
 def maximum(workings: Workings) -> results.GlobalTest:
-    return _global("single-step maximum test", need(workings.inference.joint).maximum_p)
+    p, family_p = _of_best_choosable(workings.inference)[0], need(workings.inference.joint).maximum_p
+    return results.GlobalTest(method="single-step maximum test", p_value=p, family_p=family_p)
 
 
 def spa(workings: Workings) -> results.GlobalTest:
-    return _global("Hansen (2005) superior predictive ability", need(workings.inference.joint).spa_p)
+    p, family_p = _of_best_choosable(workings.inference)[1], need(workings.inference.joint).spa_p
+    return results.GlobalTest(method="Hansen (2005) superior predictive ability", p_value=p, family_p=family_p)
 
 
 def procedure(workings: Workings) -> results.GlobalTest:
     primary, inference = workings.judgement.primary, workings.inference
     if inference.blend:
         p = of_last_window(inference, workings.judgement.deflated).p if workings.judgement.walk else need(primary).p
-        return _global("the choice and the averaging, repeated on each replicate", p)
+        return results.GlobalTest(method="the choice and the averaging, repeated on each replicate", p_value=p)
     test = (isinstance(primary, Primary) and primary.procedure) or repeat_rule(inference)
-    return _global("the whole selection rule, repeated on each replicate", test.p_value)
+    return results.GlobalTest(method="the whole selection rule, repeated on each replicate", p_value=test.p_value)
 
 
 def geometry(workings: Workings) -> results.Geometry:
