@@ -31,9 +31,9 @@ _GAUSSIAN = _FAMILIES["gaussian, T=250"]
 SECTIONS = {
     "combined": Section(
         {
-            "best 5 of 200: gaussian, T=1,260": partial(null, replace(_GAUSSIAN, shape=(1260, 200)), **_protocol(5)),
-            "best 20: gaussian, T=250": partial(null, _GAUSSIAN, **_protocol(20)),
-            **{f"best 5: {name}": partial(null, family, **_protocol(5)) for name, family in _FAMILIES.items()},
+            "best 5 of 200, gaussian, T=1,260": partial(null, replace(_GAUSSIAN, shape=(1260, 200)), **_protocol(5)),
+            "best 20, gaussian, T=250": partial(null, _GAUSSIAN, **_protocol(20)),
+            **{f"best 5, {name}": partial(null, family, **_protocol(5)) for name, family in _FAMILIES.items()},
         },
         share=0.2,
     ),

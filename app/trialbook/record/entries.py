@@ -180,21 +180,20 @@ class Pick(Model):
     key: Key
     attempt: Position
     revision: Position | None = None
-    members: list["Pick"] = Field(default=[], exclude_if=lambda members: not members)
+    members: tuple["Pick", ...] = Field(default=(), exclude_if=lambda members: not members)
 
     @classmethod
     def combining(cls, members: list["Pick"]) -> "Pick":
         """Its key names its members, so that another set is another pick. It is only as new as the oldest."""
         names = canonical.dumps(sorted((member.key, member.attempt) for member in members))
         oldest = min(members, key=lambda member: member.revision or 0)
-        return cls(
-            key=f"combined-{sha256(names).hexdigest()[:12]}", attempt=1, revision=oldest.revision, members=members
-        )
+        key = f"combined-{sha256(names).hexdigest()[:12]}"
+        return cls(key=key, attempt=1, revision=oldest.revision, members=tuple(members))
 
     @property
-    def parts(self) -> list["Pick"]:
+    def parts(self) -> tuple["Pick", ...]:
         """The attempts that it is made of."""
-        return self.members or [self]
+        return self.members or (self,)
 
 
 class Selection(Model):

@@ -1,6 +1,7 @@
 import pytest
 
 from tests.ledgers import grid, noise
+from trialbook.server.web.charts import equity
 
 
 @pytest.mark.parametrize("space", [grid(10), None])
@@ -24,3 +25,12 @@ def test_a_combined_winner_is_shown_as_such(api, pages):
         assert "The winner is the mean of 3 trials" in page
         assert f"{selection['report']['winner']['annual_sharpe']:.2f} annual Sharpe" in page
         assert "cannot be resampled" not in page
+
+
+def test_a_combined_winners_curve_is_its_members_mean(api, monkeypatch, pages):
+    values, drawn = noise(4) + 0.002, []
+    monkeypatch.setattr(equity, "_sealed_results", lambda *arguments: drawn.append(arguments[-1]) or 0)
+    api.open(space=grid(4), replicates=999, rule={"stages": [{"keep": None}], "combine": "equal"})
+    api.record_all(values)
+    pages.read("/searches/s")
+    assert drawn == [pytest.approx(values.mean(axis=0).sum())]

@@ -10,11 +10,13 @@ from trialbook.analysis.series.evidence import Group
 from trialbook.analysis.series.panel import Excess, Row, load_row, load_tile
 from trialbook.errors import UnavailableError
 from trialbook.record import stamps
+from trialbook.record.entries import Pick
 from trialbook.record.series import Floats, Times
 from trialbook.schema.holdouts import HoldoutStatus
 from trialbook.server.web.charts import periods
 from trialbook.server.web.charts.canvas import FAMILY, MUTED, PALE, WINNER, Canvas, Chart, canvas, spaced
 from trialbook.stats.panel import Index, Mask
+from trialbook.stats.selection.blends import mean_of
 
 _POINTS = 600
 _BAND_TRIALS = 200
@@ -22,9 +24,15 @@ _BAND_CELLS = 4_000_000
 _FEWEST = 5
 
 
-def curve(inference: Inference, index: int, holdouts: Sequence[HoldoutStatus], label: str = "Winner") -> Chart:
-    """Sums rather than compounds, since ICs, percent and money cannot be compounded."""
-    group, times, values = _series(inference, index)
+def curve(
+    inference: Inference, index: int, holdouts: Sequence[HoldoutStatus], label: str = "Winner", combined: bool = False
+) -> Chart:
+    """Of one attempt, or of the `combined` pick that it leads.
+
+    It sums rather than compounds, since ICs, percent and money cannot be compounded.
+    """
+    pick = inference.funnel.picks[0] if combined else inference.family.own[index].pick
+    group, times, values = _series(inference, inference.funnel.selected if combined else np.array([index]))
     sign, shown = Excess.of(inference.protocol).sign, spaced(len(times), _POINTS)
     total, (band, sampled) = sign * np.nancumsum(values), _band(inference, group, times, shown)
     x = periods.moments(times[shown]) if group.dated else shown + 1
@@ -37,7 +45,7 @@ def curve(inference: Inference, index: int, holdouts: Sequence[HoldoutStatus], l
             caption += f" The band is the middle 90% of {sampled:,} of the family's trials, with their median."
             caption += " After a screen it is of the survivors." * (inference.count < inference.family.counts.counted)
         if group.dated:
-            last = _sealed_results(on, inference, index, holdouts, total[-1])
+            last = _sealed_results(on, inference, pick, holdouts, total[-1])
             caption += periods.mark(on, inference.protocol.rule, holdouts, int(times[0]), max(int(times[-1]), last))
         _frame(on, inference, group.dated)
         return on.chart(caption)
@@ -62,14 +70,14 @@ def _frame(on: Canvas, inference: Inference, dated: bool) -> None:
     on.legend()
 
 
-def _series(inference: Inference, index: int) -> tuple[Group, Times, Floats]:
-    """The attempt's group, and its values on the group's dates from its first to its last."""
-    group = next((group for group in inference.funnel.groups if index in group.members), None)
+def _series(inference: Inference, attempts: Index) -> tuple[Group, Times, Floats]:
+    """The attempts' group, and their mean on the group's dates from its first to its last."""
+    group = next((group for group in inference.funnel.groups if np.isin(attempts, group.members).all()), None)
     if group is None:
         raise UnavailableError("The trial was posted without a series.")
-    if inference.evidence.prices[index]:
+    if inference.evidence.prices[attempts].any():
         raise UnavailableError("The trial's values look like prices, so their sum means nothing.")
-    values = group.panel.values(int(np.flatnonzero(group.members == index)[0]))
+    values = mean_of(group.panel, np.flatnonzero(np.isin(group.members, attempts)))
     if not len(known := np.flatnonzero(np.isfinite(values))):
         raise UnavailableError("The benchmark has none of the trial's dates.")
     span = slice(known[0], known[-1] + 1)
@@ -104,10 +112,10 @@ def _quantiles(inference: Inference, group: Group, among: Mask, times: Times, sh
 
 
 def _sealed_results(
-    on: Canvas, inference: Inference, index: int, holdouts: Sequence[HoldoutStatus], start: float
+    on: Canvas, inference: Inference, pick: Pick, holdouts: Sequence[HoldoutStatus], start: float
 ) -> int:
     """Continue the curve with the newest result that a look recorded for this trial, and return its last date."""
-    history, pick = inference.family.history, inference.family.own[index].pick
+    history = inference.family.history
     looks = (each for holdout in holdouts for each in holdout.exposures if each.test)
     for exposure in sorted(looks, key=lambda each: -each.id):
         look, outcome = Look.of(history, exposure.id), history.outcomes[exposure.id].body

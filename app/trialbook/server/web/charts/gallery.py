@@ -43,4 +43,4 @@ def _winners_curve(holdouts: Sequence[HoldoutStatus], table: Table) -> Chart:
     inference = table.judgement.inference
     if inference.winner is None:
         raise UnavailableError("There is no winner.")
-    return equity.curve(inference, inference.winner, holdouts)
+    return equity.curve(inference, inference.winner, holdouts, combined=inference.funnel.combined)
