@@ -132,6 +132,11 @@ def test_factors_that_do_not_meet_the_trials_are_named(book):
     assert "12 values a year" in found(report)["factor_gaps"]
 
 
+def test_a_protocol_shows_no_new_field_that_it_does_not_use(api):
+    protocol = api.open(benchmark=0.02)["protocol"]
+    assert ("factors" in protocol, set(protocol["benchmark"])) == (False, {"annual_rate", "series"})
+
+
 def test_the_same_factors_in_any_form_reopen_the_search(book, tmp_path):
     FACTORS.round(6).to_csv(tmp_path / "factors.csv", index_label="date")
     for factors in (FACTORS.round(6), FACTORS.round(6).iloc[:, ::-1], dict(FACTORS.round(6)), tmp_path / "factors.csv"):

@@ -69,7 +69,7 @@ class Benchmark(Model):
 
     annual_rate: Rate | None = None
     series: Series | None = None
-    name: Key | None = None
+    name: Key | None = Field(default=None, exclude_if=lambda name: name is None)
 
 
 class Factor(Model):
@@ -108,7 +108,8 @@ class Terms(Model, Generic[B]):
 class Protocol(Terms[Benchmark]):
     """What a search commits to before any result."""
 
-    factors: list[Factor] = Field(default=[], max_length=limits.FACTORS)
+    # Left out while empty, like every later field, since clients of release 0.1.0 refuse one that they do not know.
+    factors: list[Factor] = Field(default=[], max_length=limits.FACTORS, exclude_if=lambda factors: not factors)
 
     @property
     def cash(self) -> Factor | None:
