@@ -7,8 +7,8 @@ from benchmarks.experiments import closed, null
 from benchmarks.nulls import NULLS, SCALE, Null
 from benchmarks.sections import QUICK_REPLICATES, Events, Section
 
-_SHORT = ("gaussian", "correlation 0.9", "ar 0.3", "skew -2", "crashes", "stochastic volatility", "long memory 0.1")
-_AS_THEY_ARE = ("ar 0.3, T=36", "ragged, skewed", "drifting mean, T=120", "real predictors, random signs")
+_SHORT = ("gaussian", "long memory 0.1", "correlation 0.9", "ar 0.3", "skew -2", "crashes")
+_AS_THEY_ARE = ("ar 0.3, T=36", "drifting mean, T=120", "ragged, skewed")
 
 
 def _protocol(keep: int) -> dict[str, object]:
@@ -26,14 +26,13 @@ def power(family: Null, edges: int, shift: float, seed: int) -> Events:
 
 
 _FAMILIES = {f"{name}, T=250": replace(NULLS[name], shape=(250, 100)) for name in _SHORT}
-_FAMILIES |= {name: NULLS[name] for name in _AS_THEY_ARE if name in NULLS}
+_FAMILIES |= {name: NULLS[name] for name in _AS_THEY_ARE}
 _GAUSSIAN = _FAMILIES["gaussian, T=250"]
 SECTIONS = {
     "combined": Section(
         {
-            "best 5 of 200, gaussian, T=1,260": partial(null, replace(_GAUSSIAN, shape=(1260, 200)), **_protocol(5)),
-            "best 20, gaussian, T=250": partial(null, _GAUSSIAN, **_protocol(20)),
             **{f"best 5, {name}": partial(null, family, **_protocol(5)) for name, family in _FAMILIES.items()},
+            "best 20, gaussian, T=250": partial(null, _GAUSSIAN, **_protocol(20)),
         },
         share=0.2,
     ),

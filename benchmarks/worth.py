@@ -54,7 +54,7 @@ def draws(name: str, world: World, per_year: int, repetitions: int, seed: int) -
 
 
 def table(title: str, rows: Iterable[tuple[str, Iterable[Drawn]]]) -> None:
-    """Bias / root mean squared error. A real winner's next years have luck of their own, which no interval covers."""
+    """Bias / root mean squared error. On real data the truth is the next years' figure, luck included."""
     print(f"\n| {title} | {' | '.join(METHODS)} | Covered |\n|---|" + "---:|" * (len(METHODS) + 1))
     summaries = []
     for name, drawn in rows:

@@ -161,3 +161,12 @@ def test_a_selection_of_release_0_1_gets_a_budget_from_its_count():
     assert (budget.estimate, budget.high - budget.low) == pytest.approx(
         (1.6 - 1.538753 * 0.8, 2 * 1.64485 * 0.8), abs=1e-4
     )
+
+
+@pytest.mark.parametrize("space", [grid(21), None])
+def test_a_summary_that_beats_the_series(api, space):
+    api.open(space=space, replicates=999)
+    api.record_all(noise(20))
+    api.record([trial(20, summary={"annual_sharpe": 5.0, "observations": 500})])
+    # In an open family it may be a blend of the others, and has no series to show that it is not.
+    assert (net(api)["estimate"] > 4) == (space is not None)
