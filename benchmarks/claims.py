@@ -175,6 +175,7 @@ SECTIONS = {
             "Sharpe 1.5, one year": partial(planned, 1.5, YEAR, 0.0, 0),
             "Sharpe 1.5, three years": partial(planned, 1.5, 3 * YEAR, 0.0, 0),
             "Sharpe 3, three months": partial(planned, 3.0, 91, 0.0, 0),
+            "Sharpe 3, two years, after five failures": partial(planned, 3.0, 2 * YEAR, 0.0, 5),
             "Sharpe 2, two years, AR(1) 0.3": partial(planned, 2.0, 2 * YEAR, 0.3, 0),
             "Sharpe 2, two years, after two failures": partial(planned, 2.0, 2 * YEAR, 0.0, 2),
         }

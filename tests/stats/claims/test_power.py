@@ -2,6 +2,7 @@ import numpy as np
 import pytest
 from scipy import signal, stats
 
+from trialbook.stats.bootstrap.holdout import holdout_test
 from trialbook.stats.claims.power import (
     Measured,
     falls_short,
@@ -12,10 +13,15 @@ from trialbook.stats.claims.power import (
 )
 
 
-@pytest.mark.parametrize(("sharpe", "count", "level"), [(0.0945, 252, 0.05), (0.43, 36, 0.05), (0.3, 60, 0.005)])
-def test_power_is_a_little_under_that_of_the_noncentral_t(sharpe, count, level):
+@pytest.mark.parametrize(("sharpe", "count", "level"), [(0.35, 36, 0.05), (0.17, 252, 0.005)])
+def test_power_is_that_of_the_holdout_test(sharpe, count, level):
+    """A t-test's power is known exactly, so only the difference between the two tests is left to chance."""
+    draws = np.random.default_rng(0).standard_normal((250, 4 * count)) + sharpe
+    holdouts, pasts = np.split(draws, [count], axis=1)
+    passes = [holdout_test(*pair, reps=999).p_value <= level for pair in zip(holdouts, pasts, strict=True)]
+    t_passes = stats.ttest_1samp(holdouts, 0, axis=1, alternative="greater").pvalue <= level
     exact = stats.nct.sf(stats.t.isf(level, count - 1), count - 1, sharpe * count**0.5)
-    assert 0.015 < exact - holdout_power(sharpe, count, level) < 0.04
+    assert holdout_power(sharpe, count, level) == pytest.approx(exact + np.mean(passes) - t_passes.mean(), abs=0.05)
 
 
 def test_the_length_and_the_edge_both_give_the_target_power():

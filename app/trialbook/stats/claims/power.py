@@ -17,9 +17,9 @@ from trialbook.stats.panel import ArrayPanel
 
 # The customary target of a power calculation.
 TARGET_POWER = 0.8
-# The holdout test also allows for skew and dependence. On normal returns that costs about this many standard errors,
-# or three points of power (the calibration's section on plans).
-_CAUTION = 0.075
+# The holdout test also allows for skew and dependence, and its tails are heavier than a normal's. On normal returns
+# that raises a cutoff by this times its cube, and costs this many observations (the calibration's section on plans).
+_CAUTION, _SPENT_ON_BLOCKS = 0.015, 6
 # The one-sided level at which a holdout rejects the Sharpe ratio of development.
 _REJECTION = 0.05
 # How many standard errors of luck a winner is excused: enough for the best of 100 equally good trials.
@@ -100,7 +100,8 @@ def observations_needed(sharpe: float, level: float = 0.05, persistence: float =
 
 def _cutoff(level: float) -> float:
     check_level(level, "level")
-    return _CAUTION - float(special.ndtri(level))
+    normal = -float(special.ndtri(level))
+    return normal + _CAUTION * normal**3
 
 
 def _needed_shift(cutoff: float) -> float:
@@ -108,5 +109,5 @@ def _needed_shift(cutoff: float) -> float:
 
 
 def _lost(cutoff: float) -> float:
-    """The observations that estimating the variance costs (Guenther, 1981)."""
-    return cutoff**2 / 2
+    """The observations that estimating the variance costs: Guenther's (1981) for a t-test, and some for blocks."""
+    return cutoff**2 / 2 + _SPENT_ON_BLOCKS
