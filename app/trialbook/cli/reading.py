@@ -37,9 +37,15 @@ def report(
 def searches(
     name: Annotated[str | None, typer.Argument(help="Show this one's protocol.")] = None, as_json: AsJson = False
 ) -> None:
-    """List searches, the most recently active first, or inspect one."""
+    """List searches with their verdicts, the most recently active first, or inspect one."""
+    from trialbook.schema.overview import JudgedSearch
+
     if name is None:
-        return show_rows(as_json, book().searches(), "name", "dataset", "attempts", "selections", "last_activity")
+        ledger = book()
+        rows = (row for leader in ledger.overview().candidates for row in leader.members)
+        verdicts = {row.search: row.verdict for row in rows if row.current}
+        judged = [JudgedSearch(**dict(info), verdict=verdicts.get(info.name)) for info in ledger.searches()]
+        return show_rows(as_json, judged, "name", "dataset", "verdict", "attempts", "selections", "last_activity")
     found = book().search(name).details()
     facts = found.model_dump(exclude={"protocol", "holdouts"}) | found.protocol.model_dump(exclude_none=True)
     facts |= {"space": f"{found.protocol.space.size:,} candidates"} if found.protocol.space else {}

@@ -14,6 +14,7 @@ from trialbook.client import backlog, frames, provenance, reserves
 from trialbook.client.connection import Connection, OnProgress, path
 from trialbook.client.forward import Forward, forward_tests
 from trialbook.client.holdouts import Look, SharedLook, open_look
+from trialbook.client.overview import Overview
 from trialbook.client.params import jsonable
 from trialbook.client.progress import shown
 from trialbook.client.protocols import terms
@@ -166,6 +167,29 @@ class Book:
         """
         self.sync()  # A retraction that still waits must come first.
         return Recorded.model_validate_json(self.connection.post("/rulings", {"reason": reason, **subject}))
+
+    def overview(
+        self,
+        position: int | None = None,
+        *,
+        html: str | Path | None = None,
+        order: str | None = None,
+        sort: str | None = None,
+        stage: str | None = None,
+        verdict: str | None = None,
+        contains: str | None = None,
+    ) -> Overview:
+        """Every candidate strategy, and what needs attention. `html` also saves it as one self-contained file.
+
+        `sort` is stage, verdict, budget, adjusted_p, search or last_activity.
+        """
+        view = {"sort": sort, "order": order, "stage": stage, "verdict": verdict, "contains": contains}
+        self.sync()
+        with shown(None) as progress:
+            found = Overview.model_validate_json(self.connection.get("/overview", progress, position=position, **view))
+        if html:
+            self.connection.download("/overview.html", Path(html), None, position=found.position, **view)
+        return found
 
     def claims(self, search: str | None = None) -> list[Claim]:
         """The project's looks and forward tests, one for each pick, in the order that they were opened."""

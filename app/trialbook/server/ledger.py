@@ -15,6 +15,7 @@ from trialbook.server.report_cache import ReportCache
 from trialbook.server.store.database import Database
 from trialbook.server.store.directory import AccessKey, Directory, Role
 from trialbook.server.store.log import Log
+from trialbook.server.surveys import Surveys
 from trialbook.server.witnesses.couriers import Courier
 
 _ROLES = get_args(Role)
@@ -31,6 +32,7 @@ class Ledger:
         self.database, self.signer, self.clock = database, signer, clock
         self.directory = Directory(database)
         self.reports = ReportCache(runner)
+        self.surveys = Surveys(self.reports)
         self.couriers: list[Courier] = []
         self.projects: dict[str, Project] = {}
         self._lock = threading.Lock()

@@ -47,6 +47,7 @@ def running(
         files.write(folder / files.ADDRESS, (url := listening.address(listener)) + "\n", durable=False)
         with (
             closing(ledger.reports),
+            closing(ledger.surveys),
             delivering(witnesses, ledger.directory, ledger.project) as ledger.couriers,
             listening.answering(create_app(ledger), listener) as stopped,
         ):

@@ -139,6 +139,12 @@ def statuses(history: History, dataset: str, position: int, search: str | None =
     return list(index_of(history).remembered(("statuses", dataset, search), position, read))
 
 
+def of_project(history: History, position: int) -> list[HoldoutStatus]:
+    """Every holdout, in the order that they were sealed."""
+    sealed = (log for log in list(history.holdouts.values()) if log.sealing.position <= position)
+    return [status(history, log, position) for log in sealed]
+
+
 def status(
     history: History, log: HoldoutLog, position: int, listed: int = _LISTED, search: str | None = None
 ) -> HoldoutStatus:

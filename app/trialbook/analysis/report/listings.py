@@ -1,5 +1,6 @@
 """Searches and datasets as they stood at a position."""
 
+import re
 from collections.abc import Callable, Sequence
 from typing import Any, TypeVar
 
@@ -20,6 +21,11 @@ T = TypeVar("T")
 def page(rows: Sequence[Any] | Index, show: Callable[[Any], T], position: int, offset: int, limit: int) -> Page[T]:
     items = [show(row) for row in rows[offset : offset + limit]]
     return Page(position=position, total=len(rows), offset=offset, items=items)
+
+
+def natural(text: str) -> list[tuple[str, float]]:
+    """A key that sorts the numbers in names by their value: 1, 2, 10."""
+    return [(words, float(digits or "-inf")) for words, digits in re.findall(r"([^0-9]*)([0-9]+(?:\.[0-9]+)?|$)", text)]
 
 
 def last_active(log: SearchLog, position: int) -> int:

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 
+from trialbook.record.entries import Entry
 from trialbook.record.history import History, upto
 from trialbook.record.rulings import Ruling
 from trialbook.schema.replies import Finding
@@ -13,11 +14,15 @@ def findings(history: History, dataset: str, position: int, after: int = 0) -> I
         ruling = entry.body
         datasets = [history.holdouts[ruling.holdout].sealing.body.dataset] if ruling.holdout else ruling.datasets
         if entry.position > after and any(name in linked for name in datasets or ()):
-            message = f"In entry {entry.position}, {entry.author!r} set aside {_subject(ruling)}: {ruling.reason}"
-            yield Finding(code="ruling", message=message)
+            yield told(entry)
 
 
-def _subject(ruling: Ruling) -> str:
+def told(entry: Entry[Ruling]) -> Finding:
+    message = f"In entry {entry.position}, {entry.author!r} set aside {subject(entry.body)}: {entry.body.reason}"
+    return Finding(code="ruling", message=message)
+
+
+def subject(ruling: Ruling) -> str:
     if ruling.datasets:
         return "the link that an identical series made between {!r} and {!r}".format(*ruling.datasets)
     whose = f" by trial {ruling.key!r}" * bool(ruling.key) + f" in search {ruling.search!r}" * bool(ruling.search)

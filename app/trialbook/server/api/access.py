@@ -43,6 +43,10 @@ class Session:
         """With what has been written since, unless the mirror has had to start over."""
         return max(self.state, self.project.state, key=lambda state: state.size)
 
+    def time(self, position: int) -> str:
+        """The present, or for an earlier position, the last moment at which it was the newest."""
+        return self.history.entries[position].time if position < self.state.size else self.project.clock()
+
     def record(self, response: Response, decide: Callable[[History], Plan], key: str | None = None) -> Written:
         """Write, and answer 201 if that added anything."""
         written = self.project.write(self.caller.key.name, decide, key)

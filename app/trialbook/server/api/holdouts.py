@@ -52,9 +52,7 @@ def _sealed(session: Session, state: State, name: str) -> SealedHoldout:
 
 @router.get("/holdouts")
 def list_holdouts(session: Reader) -> list[HoldoutStatus]:
-    history, size = session.history, session.state.size
-    sealed = [holdout for holdout in list(history.holdouts.values()) if holdout.sealing.position <= size]
-    return [exposures.status(history, holdout, size) for holdout in sealed]
+    return exposures.of_project(session.history, session.state.size)
 
 
 @router.get("/holdouts/{name}")

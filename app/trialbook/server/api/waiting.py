@@ -3,7 +3,8 @@
 import asyncio
 import re
 from collections.abc import Collection
-from typing import Annotated, Any
+from concurrent.futures import Future
+from typing import Annotated, Any, Protocol, TypeVar
 
 from fastapi import Header, Request, Response
 from fastapi.concurrency import run_in_threadpool
@@ -13,16 +14,21 @@ from trialbook.record.entries import Manual
 from trialbook.schema.replies import Progress
 from trialbook.schema.reports import Extra
 from trialbook.server.api.access import Session
-from trialbook.server.report_cache import Job
 
+T = TypeVar("T")
 Prefer = Annotated[str, Header(description="`respond-async, wait=N` gets 202 if the work takes over N seconds.")]
 PENDING: dict[int | str, dict[str, Any]] = {202: {"model": Progress, "description": "Still working. Poll `Location`."}}
+
+
+class Job(Protocol[T]):
+    future: Future[T]
+    progress: Progress
 
 
 class PendingError(Exception):
     """The caller would rather poll than wait for this job."""
 
-    def __init__(self, job: Job, position: int) -> None:
+    def __init__(self, job: Job[Any], position: int) -> None:
         self.job, self.position = job, position
 
 
@@ -37,6 +43,10 @@ async def described(
     """The search's analysis at a position. Raises `PendingError` if it outlasts the patience that `prefer` states."""
     start = session.caller.ledger.reports.start
     job = await run_in_threadpool(start, session.project, session.state, search, position, include, manual)
+    return await waited(job, position, prefer)
+
+
+async def waited(job: Job[T], position: int, prefer: str = "") -> T:
     if not job.future.done():
         # Other requests share the job, so this one must not cancel it, nor leave its failure unread.
         waiting = asyncio.wrap_future(job.future)
