@@ -10,6 +10,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from trialbook.stats.moments import dot
 from trialbook.stats.panel import Floats
 
 # A series needs this many observations more than it has coefficients.
@@ -35,20 +36,22 @@ def regress(series: Floats, factors: Floats) -> Regression | None:
     freedom = periods - len(basis) - 1
     if freedom < SPARE_OBSERVATIONS or _spans_a_constant(factors, len(basis)):
         return None
-    centred = series - series.mean(axis=1, keepdims=True)
-    loadings = centred @ basis.T
-    betas, residuals = loadings @ to_betas, centred - loadings @ basis
-    alpha = series.mean(axis=1) - betas @ means
+    series_means = series.mean(axis=1)
+    loadings = series @ basis.T  # The basis is centred, so the series need not be.
+    betas = loadings @ to_betas
+    alpha = series_means - betas @ means
+    residuals = series - np.column_stack([series_means, loadings]) @ np.vstack([np.ones(periods), basis])
+    squares = dot(residuals, residuals)
     # A mix of the factors has no residual and no alpha, and their rounding errors must not pass for either.
-    rounding = _ROUNDING * np.sqrt(np.mean(series**2, axis=1))
-    residuals[residuals.std(axis=1) <= rounding] = 0
-    alpha[(np.abs(alpha) <= rounding) & ~residuals.any(axis=1)] = 0
+    rounding = _ROUNDING * np.sqrt(dot(series, series) / periods)
+    exact = squares <= periods * rounding**2
+    residuals[exact], squares[exact], alpha[exact & (np.abs(alpha) <= rounding)] = 0, 0, 0
     weights = 1 - periods * (to_betas @ means) @ basis
     # The fit shrinks each residual by its leverage (MacKinnon and White's HC2).
     leverage = np.minimum(np.sum(basis**2, axis=0), 1 - 1 / periods)
-    errors = residuals * (weights / np.sqrt(1 - leverage))
-    influence = errors + (alpha - errors.mean(axis=1))[:, None]
-    return Regression(alpha, betas, np.sqrt(np.sum(residuals**2, axis=1) / freedom), influence)
+    influence = np.multiply(residuals, weights / np.sqrt(1 - leverage), out=residuals)
+    influence += (alpha - influence.mean(axis=1))[:, None]
+    return Regression(alpha, betas, np.sqrt(squares / freedom), influence)
 
 
 def _orthonormal(factors: Floats) -> tuple[Floats, Floats]:
@@ -77,6 +80,8 @@ def first_collinear(factors: Floats) -> int | None:
 def intercept_series(series: Floats, factors: Floats) -> Floats:
     """Series x periods whose means are the intercepts. A period that a factor lacks is missing."""
     known = ~np.isnan(factors).any(axis=0)
+    if known.all() and (fit := regress(series, factors)):
+        return fit.influence
     result = np.full(series.shape, np.nan)
     if known.any() and (fit := regress(series[:, known], factors[:, known])):
         result[:, known] = fit.influence

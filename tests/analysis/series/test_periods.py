@@ -51,7 +51,7 @@ def test_monday_takes_the_weekend():
     np.testing.assert_allclose(aligned(expected.index, always), expected, atol=1e-14)
 
 
-@pytest.mark.parametrize(("own", "theirs"), [(21, 0), (0, 21), (16, 21)])
+@pytest.mark.parametrize(("own", "theirs"), [(21, 0), (0, 21), (16, 21), (26, 0), (-1, 0), (0, 26)])
 def test_daily_series_meet_whatever_their_hour(own, theirs):
     other = DAILY.shift(theirs, freq="h")
     assert (aligned(DAILY.index[3:] + pd.Timedelta(hours=own), other) == DAILY[3:]).all()

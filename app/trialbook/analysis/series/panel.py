@@ -128,12 +128,13 @@ def _by_calendar(rows: Sequence[Row], members: list[int]) -> Iterable[list[int]]
 
 
 def _net(values: Floats, times: Times, own: Times, dated: bool, excess: Excess, yardsticks: Yardsticks) -> Floats:
-    """Series that share the calendar `own`, laid out on `times`."""
+    """Series that share the calendar `own`, laid out on `times`. `values` is overwritten."""
     against = np.full((len(excess.sources), len(times)), np.nan)
     target, source = places(own, times)
     for row, sources in zip(against, excess.sources.values(), strict=True):
         row[target] = yardsticks.over(own, sources, dated)[source]
-    values = (values - (against[0] if excess.benchmark else excess.rate)) * excess.sign
+    values -= against[0] if excess.benchmark else excess.rate
+    values *= excess.sign
     if not excess.factors:
         return values
     return intercept_series(values, np.where(np.isnan(values[0]), np.nan, against[-len(excess.factors) :]))

@@ -100,12 +100,22 @@ def over_periods(times: Times, other_times: Times, other: Floats, periods_per_ye
     if theirs.step > _SAME * own.step:
         return np.full(len(times), np.nan)
     if theirs.step * _SAME > DAY:
-        own, theirs = own.by_day(), theirs.by_day()
+        own, theirs = _on_days(own, theirs)
     elif stamps.are_dates(own.ends):
         own = own.by_day()
     starts = _starts(own, theirs)
     first, stop = (theirs.ends.searchsorted(edges + theirs.slack, "right") for edges in (starts, own.ends))
     return np.where(_covered(starts, own.ends, theirs, first, stop), _compounded(other, first, stop), np.nan)
+
+
+def _on_days(own: _Periods, theirs: _Periods) -> tuple[_Periods, _Periods]:
+    """Both by their days. An evening in New York is the next day in UTC, as two daily series' weekends show."""
+    zone_may_differ = own.step < _SAME * DAY and not (stamps.are_dates(own.ends) and stamps.are_dates(theirs.ends))
+    own, theirs = own.by_day(), theirs.by_day()
+    shifts = (0, -DAY, DAY) if zone_may_differ else (0,)
+    inner = own.ends[(own.ends > theirs.ends[0]) & (own.ends < theirs.ends[-1])]  # No shift takes these past an end.
+    shift = max(shifts, key=lambda shift: np.isin(inner + shift, theirs.ends).sum())
+    return _Periods(own.ends + shift, own.step), theirs
 
 
 def _starts(own: _Periods, theirs: _Periods) -> Times:
