@@ -34,13 +34,13 @@ def events(log, name):
     ("error", "status"), [(ValueError, 500), (psycopg.DataError, 500), (psycopg.OperationalError, 503)]
 )
 def test_no_secret_reaches_a_reply_or_the_log(api, log, monkeypatch, error, status):
-    def put(*_):
+    def copying(*_):
         raise error(SEALED)
 
     api.open()
     api.write("/holdouts", {"name": "h", "dataset": "d", "start": "2030-01-01", "end": "2030-12-31"})
     secret = api.new_key("reader")["key"]
-    monkeypatch.setattr(Log, "put", put)
+    monkeypatch.setattr(Log, "copying", copying)
     replies = [
         api.put("/holdouts/h/data", content=SEALED),
         api.get(f"/{secret}", params={"key": secret}),

@@ -60,6 +60,8 @@ def site(external):
         api.write("/holdouts", {"name": "h", "dataset": "d", "start": "2030-01-01", "end": "2030-12-31"})
         api.put("/holdouts/h/data", content=b"sealed").raise_for_status()
         api.write(f"{api.url}/v1/projects", {"name": "second"})
+    with psycopg.connect(made.url) as connection:
+        connection.execute("INSERT INTO cosignatures SELECT id, 'witness', 1, 1, '', '' FROM projects WHERE size = 0")
     return made
 
 
