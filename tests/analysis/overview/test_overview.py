@@ -49,9 +49,9 @@ def test_a_strategy_moves_through_the_stages_and_agrees_with_its_report(api, boo
 
 
 def test_a_recorded_pass_does_not_outlive_a_colleagues_trials(api, book):
-    searched(api, "s", noise(2, edge=2.2) - noise(2).mean(axis=1, keepdims=True), space=grid(2))
+    searched(api, "s", [with_sharpe(1.65, 500)], space=grid(1))
     assert api.select()["verdict"] == "significant"
-    searched(api, "other", noise(200, seed=1), "s")
+    searched(api, "other", noise(400, seed=1), "s")
     assert ("s", "t0", "selected", "not_significant") in rows(book)
 
 
