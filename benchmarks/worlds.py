@@ -90,6 +90,12 @@ def ragged(random: Random, per_year: int) -> Drawn:
     return _best(np.where((place >= 0) & (place < length), noise, np.nan), np.full(100, 0.8), per_year)
 
 
+def with_losers(random: Random, per_year: int, losers=25) -> Drawn:
+    """Some trials lose heavily, as those that trade too much do."""
+    truths = -random.uniform(1, 6, 100) * (random.permutation(100) < losers)
+    return _best(grid(random, per_year).returns, truths, per_year)
+
+
 def winner_only(random: Random, per_year: int, **world) -> Drawn:
     whole = grid(random, per_year, trials=200, **world)
     return Drawn(whole.returns[:, [whole.winner]], 0, whole.truth, per_year, counted=200)
@@ -111,6 +117,7 @@ OTHERS: dict[str, World] = {
     "One 3": partial(grid, edge=3.0, having=1),
     "One 1.5, correlation 0.9": partial(grid, edge=1.5, having=1, correlation=0.9),
     "Ten ideas, deviation 0.5, with ten variants each": clusters,
+    "All 0, but 25 that lose 1 to 6": with_losers,
     "All 0, AR(1) 0.6": persistent,
     "All 0, skew -2": skewed,
     "All 0.8, ragged": ragged,

@@ -34,6 +34,7 @@ def innovations(returns, winner, adaptive=True):
         ("A 60-step hill climb on noise", -0.1, 0.4),
         ("The mean of the best 5 of 200, all 0", -0.1, 0.4),
         ("All 0.8, ragged", -0.1, 0.4),
+        ("All 0, but 25 that lose 1 to 6", -0.1, 0.3),
         ("All 0, AR(1) 0.6", -0.1, 0.6),
         ("All 0, only the best of 200 kept", -0.1, 0.45),
     ],

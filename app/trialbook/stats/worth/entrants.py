@@ -19,8 +19,9 @@ PERIODS_EACH = 6
 MEMBERS = 64
 # What this many early trials have in common with the pick, such as the market, does not make a trial its ancestor.
 BACKGROUND = 16
-# In standard errors: chance passes it about once in a hundred.
+# A pick's lean towards the best trials, in standard errors, that chance seldom reaches.
 LEANING = 3.2
+# A longer record is summed over blocks, which bounds the memory and loses nothing that matters.
 MAX_BLOCKS = 4096
 # Blocks are long enough to miss only this share of the variance of an AR(1) series' mean.
 MISSED = 0.1

@@ -59,8 +59,7 @@ class Rivals:
     """The family that a pick came from, in order of entry, the pick included.
 
     `unseen` trials ran and left neither a series nor a summary, and `not_run` were only declared.
-    `adaptive` says that a trial may have
-    been designed from the results of earlier ones.
+    `adaptive` says that a trial may have been designed from the results of earlier ones.
     """
 
     series: tuple[Panel, Outline] | None
@@ -117,10 +116,8 @@ def net_of_selection(pick: Chosen, rivals: Rivals) -> NetSharpe:
         return NetSharpe.normal(pick.sharpe, found.weight[0])
     side = -1.0 if rivals.two_sided and pick.sharpe < 0 else 1.0
     found = replace(found, value=side * found.value, exposure=found.exposure / pick.observations**0.5)
-    luck = luck_of(found, missing)
-    return _summary(Mixture(luck.weight, side * pick.sharpe - luck.mean, luck.variance), side * pick.sharpe).scaled(
-        side
-    )
+    luck, observed = luck_of(found, missing), side * pick.sharpe
+    return _summary(Mixture(luck.weight, observed - luck.mean, luck.variance), observed).scaled(side)
 
 
 def _innovations(pick: Chosen, rivals: Rivals) -> Innovations:

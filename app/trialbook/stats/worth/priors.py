@@ -43,6 +43,11 @@ class Spread:
     scale: float = 0.0
     room: Callable[[Floats], Floats] = _everywhere
 
+    @property
+    def rest(self) -> float:
+        """The edge of the innovations that are not of its share."""
+        return -self.share * max(self.lead, 0)
+
 
 # A scale, and its prior weight.
 _SCALES = ((0.35, 0.08), (0.7, 0.03), (1.1, 0.12), (1.7, 0.03), (2.6, 0.01), (4.0, 0.005), (8.0, 0.002))
@@ -57,6 +62,8 @@ SPREADS = (
     Spread(0.25, share=0.2, lead=2.0, scale=0.5),
     Spread(0.08, share=0.1, lead=2.5, scale=0.5),
     Spread(0.01, share=0.1, lead=4.0, scale=2.0),
+    # Some lose heavily, as those that trade too much do. That is no sign that the others differ.
+    *(Spread(0.002, share, lead, scale=-lead / 2.5) for share in (0.2, 0.7) for lead in (-3.5, -7.0, -14.0)),
 )
 
 
@@ -74,11 +81,11 @@ class Kinds:
 
 
 def kinds_of(novelty: Floats, clarity: Floats, counted: float) -> Kinds:
-    """Leaders and the rest average to zero, so that no spread flatters a family as a whole."""
+    """Where some lead, the rest fall behind by as much in all, so that no spread flatters a family as a whole."""
     discovery = DISCOVERIES / (counted + 1)
     ordinary = np.array([[1 - each.share, each.share] for each in SPREADS]) * (1 - discovery)
     chance = np.column_stack([ordinary, np.full(len(SPREADS), discovery)])
-    edge = np.array([[-each.share * each.lead, (1 - each.share) * each.lead, DISCOVERY_EDGE] for each in SPREADS])
+    edge = np.array([[each.rest, each.rest + each.lead, DISCOVERY_EDGE] for each in SPREADS])
     variance = np.ones((len(SPREADS), 3, len(novelty)))
     variance[:, 1] += [(each.scale * clarity * each.room(novelty)) ** 2 for each in SPREADS]
     variance[:, 2] += DISCOVERY_VARIANCE * clarity**2
