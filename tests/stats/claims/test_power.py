@@ -18,7 +18,8 @@ def test_power_is_that_of_the_holdout_test(sharpe, count, level):
     """A t-test's power is known exactly, so only the difference between the two tests is left to chance."""
     draws = np.random.default_rng(0).standard_normal((250, 4 * count)) + sharpe
     holdouts, pasts = np.split(draws, [count], axis=1)
-    passes = [holdout_test(*pair, reps=999).p_value <= level for pair in zip(holdouts, pasts, strict=True)]
+    pairs = enumerate(zip(holdouts, pasts, strict=True))
+    passes = [holdout_test(*pair, seed, 999).p_value <= level for seed, pair in pairs]
     t_passes = stats.ttest_1samp(holdouts, 0, axis=1, alternative="greater").pvalue <= level
     exact = stats.nct.sf(stats.t.isf(level, count - 1), count - 1, sharpe * count**0.5)
     assert holdout_power(sharpe, count, level) == pytest.approx(exact + np.mean(passes) - t_passes.mean(), abs=0.05)

@@ -18,8 +18,10 @@ from trialbook.stats.panel import ArrayPanel
 # The customary target of a power calculation.
 TARGET_POWER = 0.8
 # The holdout test also allows for skew and dependence, and its tails are heavier than a normal's. On normal returns
-# that raises a cutoff by this times its cube, and costs this many observations (the calibration's section on plans).
-_CAUTION, _SPENT_ON_BLOCKS = 0.015, 6
+# that raises a cutoff by this times its cube. The calibration's section on plans checks both figures.
+_CAUTION = 0.011
+# Estimating the variance costs a t-test half a cutoff's square in observations (Guenther, 1981), and blocks this much.
+_LOST = 2
 # The one-sided level at which a holdout rejects the Sharpe ratio of development.
 _REJECTION = 0.05
 # How many standard errors of luck a winner is excused: enough for the best of 100 equally good trials.
@@ -109,5 +111,5 @@ def _needed_shift(cutoff: float) -> float:
 
 
 def _lost(cutoff: float) -> float:
-    """The observations that estimating the variance costs: Guenther's (1981) for a t-test, and some for blocks."""
-    return cutoff**2 / 2 + _SPENT_ON_BLOCKS
+    """The observations that estimating the variance costs."""
+    return _LOST * cutoff**2
