@@ -2,11 +2,11 @@ from functools import partial
 
 import numpy as np
 import pytest
-from scipy import linalg
+from scipy import fft, linalg
 
 from benchmarks.nulls import Null, drifting, gaussian, long_memory
 from trialbook.stats import as_panel
-from trialbook.stats.bootstrap.wandering import DRIFT, FORGETTING, HURST, Wandering, weigh_wandering
+from trialbook.stats.bootstrap.wandering import DRIFT, FORGETTING, HURST, Wandering, _spectra, weigh_wandering
 
 PERIODS = 600
 MODELS = len(HURST) + len(DRIFT)
@@ -41,6 +41,14 @@ def test_the_closed_forms_match_sums_of_the_covariance_matrix(model):
     fresh = matrix[:later, :later].sum() - both**2 / record
     expected = (3 - both / record * 4) * np.sqrt(shown(later) / fresh)
     assert wandering.later_t(3, blocks, later / PERIODS, 4)[model] == pytest.approx(expected, rel=0.01)
+
+
+@pytest.mark.parametrize("model", [3, 7, 12, 20, 29, 31])
+def test_each_spectrum_is_the_variance_of_the_cosine_transforms(model):
+    cosines = fft.dct(np.eye(PERIODS), norm="ortho", axis=0)[1:9]
+    expected = np.diag(cosines @ covariance(model, PERIODS) @ cosines.T)
+    per_record = PERIODS ** (2 * HURST[model] - 1) if model < len(HURST) else 1
+    assert _spectra()[model, :8] == pytest.approx(expected / per_record, rel=0.001)
 
 
 def test_a_familys_hurst_exponent_is_found():

@@ -4,10 +4,11 @@ After Mueller and Watson (2008, 2016): a record's slow movement lies in its firs
 nearly independent normals whose variances trace the spectrum. That gives a likelihood for each of a range of
 models, and the evidence is weighed by Bayes' rule, so that no threshold decides which is true.
 
-Spans are in units of the record's length. A model is its spectrum, and the variance of a sum over a span.
+Spans are in units of the record's length. A model is the variance that it gives a sum over each span.
 """
 
 from dataclasses import dataclass
+from functools import cache
 
 import numpy as np
 from scipy import special
@@ -65,12 +66,20 @@ def weigh_wandering(panel: Panel, trials: Index, block_length: int) -> Wandering
     return Wandering(special.softmax(np.append(odds, np.log(1 - FAMILY_PRIOR - WINNER_PRIOR)))[:-1])
 
 
-def _spectra(cosines: int) -> Floats:
-    """Models x cosines: the variance of each transform, where white noise has 1."""
-    frequency, hurst = np.pi * np.arange(1, cosines + 1), HURST[:, None]
-    fractional = special.gamma(2 * hurst + 1) * np.sin(np.pi * hurst) * frequency ** (1 - 2 * hurst)
-    drifting = 1 + DRIFT[:, None] / (1 + (frequency / FORGETTING[:, None]) ** 2)
-    return np.concatenate([fractional, drifting])
+@cache
+def _spectra() -> Floats:
+    """Models x cosines: the variance of each transform, where white noise has 1.
+
+    Over a fine grid, autocovariances are the second differences of `_variance`. A cosine's variance weighs each by
+    the cosine's product with itself at that lag.
+    """
+    points = 4 * MAX_COSINES
+    lags = np.arange(points)
+    variances = np.column_stack([_variance(abs(lag) / points) for lag in range(-1, points + 1)])
+    autocovariances = np.diff(variances, 2) / 2 * np.where(lags == 0, 1, 2)  # A lag has two directions.
+    angle = np.pi * np.arange(1, MAX_COSINES + 1)[:, None] / points
+    products = (points - lags) * np.cos(angle * lags) - np.sin(angle * lags) / np.sin(angle)
+    return np.asarray(autocovariances @ products.T)
 
 
 def _variance(span: float) -> Floats:
@@ -95,7 +104,7 @@ def _log_likelihood_ratios(tile: Floats, block_length: int) -> Floats:
     ratios = np.zeros((len(tile), len(_SHARES)))
     for size in np.unique(observations[observations >= 2 * block_length]).astype(np.intp):
         chosen, cosines = observations == size, min(size // block_length, size - 1, MAX_COSINES)
-        shares, spectra = _cosine_shares(deviations[chosen, :size], cosines), _spectra(cosines)
+        shares, spectra = _cosine_shares(deviations[chosen, :size], cosines), _spectra()[:, :cosines]
         ratios[chosen] = -(np.log(spectra).sum(axis=1) + cosines * np.log(shares @ (1 / spectra).T)) / 2
     return np.nan_to_num(ratios)
 
