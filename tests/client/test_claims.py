@@ -38,6 +38,12 @@ def test_a_reserve_is_the_last_share_of_the_dates_and_survives_a_rerun_on_more_d
     assert len(book.holdouts()) == 1
 
 
+def test_a_share_may_be_of_a_file_of_prices(book, tmp_path):
+    (100 * (1 + DATA).cumprod()).rename("close").to_csv(tmp_path / "prices.csv", index_label="date")
+    opened(book, data=tmp_path / "prices.csv")
+    assert book.holdouts()[0].start == DATES[700]
+
+
 def test_a_share_counts_a_panels_dates_once(book):
     panel = pd.DataFrame({"date": [*INDEX[:10], *INDEX[:2].repeat(20)], "value": 0.0})
     opened(book, data=panel)

@@ -1,6 +1,7 @@
 """Choosing the dates that `reserve=` seals."""
 
 import logging
+import os
 from collections.abc import Sequence
 from numbers import Real
 from typing import Any
@@ -40,6 +41,8 @@ def as_field(reserved: Span | None) -> dict[str, Any]:
 
 
 def _dates(data: Any) -> Times:
+    if isinstance(data, str | os.PathLike):
+        data = _read(data)
     times = frames.row_times(data) if frames.library(data) else None
     if times is None:
         raise InvalidError(
@@ -47,6 +50,18 @@ def _dates(data: Any) -> Times:
             "reserve",
         )
     return np.unique(times[times >= stamps.EARLIEST])
+
+
+def _read(path: str | os.PathLike[str]) -> Any:
+    """Only its dates are wanted, so its units do not matter."""
+    from trialbook.importers import Options, read_columns
+
+    try:
+        return read_columns(path, Options(fractions=True))
+    except InvalidError as error:
+        raise InvalidError(
+            f"The file's dates cannot be read, so give reserve=(start, end). {error}", "reserve"
+        ) from None
 
 
 def warn_if_other(asked: Span, dataset: str, holdouts: Sequence[HoldoutStatus]) -> None:
