@@ -1,9 +1,10 @@
 import math
+from dataclasses import replace
 
 import numpy as np
 import pytest
 
-from benchmarks.nulls import Null, crashes, gaussian, skewed
+from benchmarks.nulls import NULLS, Null, crashes, gaussian, skewed
 from trialbook.stats import Bound, Step, as_panel, describe, joint_test
 from trialbook.stats.bootstrap.replicates import Design
 from trialbook.stats.selection.blends import blend_test, mean_of, pooled_t
@@ -42,6 +43,13 @@ def test_it_holds_its_size(process, keep):
     runs = [best(Null(process, (250, 60)).draw(seed), keep, seed=seed) for seed in range(50)]
     assert np.mean([run.statistic for run in runs]) > 3.5
     assert sum(run.p_value <= 0.05 for run in runs) <= 6
+
+
+def test_wandering_is_doubted_where_it_makes_noise_pass():
+    family = replace(NULLS["long memory 0.1"], shape=(250, 100))
+    passes = [run for seed in range(20) if (run := best(family.draw(seed), 5, seed=seed)).p_value <= 0.05]
+    assert len(passes) > 5
+    assert sum(run.wandering_p <= 0.05 for run in passes) <= 2
 
 
 def test_it_finds_five_edges_that_are_each_too_small(noise):

@@ -1,6 +1,5 @@
 """The test of a combined pick, whose replicates repeat both the choice and the averaging."""
 
-from collections.abc import Iterator
 from dataclasses import replace
 
 import numpy as np
@@ -10,9 +9,9 @@ from trialbook.analysis.availability import need
 from trialbook.analysis.method.blend import Blend
 from trialbook.analysis.method.funnel import on_panel
 from trialbook.analysis.method.inference import Inference
-from trialbook.stats.bootstrap.doubts import NOT_RESAMPLED
+from trialbook.stats.bootstrap.doubts import LONG_MEMORY, NOT_RESAMPLED
 from trialbook.stats.multiplicity import as_count
-from trialbook.stats.selection.blends import blend_test, over_sets
+from trialbook.stats.selection.blends import BlendTest, blend_test, over_sets
 from trialbook.stats.subsets import log_choices
 
 
@@ -22,19 +21,10 @@ def p_alone(inference: Inference) -> float:
     return float(np.nanmax(stats.student_p(t, inference.of_winner("observations"), inference.two_sided)))
 
 
-def doubts(inference: Inference) -> Iterator[stats.Doubt]:
-    """What the doubts of its best member leave out."""
-    blend, joint = inference.blend, inference.joint
-    if isinstance(blend, Blend) and not _is_resampled(inference, blend) and NOT_RESAMPLED not in need(joint).doubts:
-        yield NOT_RESAMPLED
+def adjusted(inference: Inference, blend: Blend) -> tuple[float, tuple[stats.Doubt, ...]]:
+    """The pick's adjusted p, and any doubt of it beyond those of its best member.
 
-
-def _is_resampled(inference: Inference, blend: Blend) -> bool:
-    return bool(need(inference.joint).resampled[blend.rows].all())
-
-
-def adjusted_p(inference: Inference, blend: Blend) -> float:
-    """Each other search of the family that has run a trial is one more chance.
+    Each other search of the family that has run a trial is one more chance.
 
     Their trials stay out of the replicates, as do the search's own that could not be chosen: near-copies among them
     would crowd into a replicate's pick, and make noise look smaller. If a member cannot be resampled, every set of as
@@ -45,12 +35,14 @@ def adjusted_p(inference: Inference, blend: Blend) -> float:
     baselines = np.array([attempt.trial.baseline for attempt in family.own])
     recorded = int(np.count_nonzero(inference.tested[: len(family.own)] & ~baselines))
     counted = as_count(recorded + family.alone - family.counts.in_search)
-    if not _is_resampled(inference, blend):
-        return over_sets(searches * alone, log_choices(counted, len(blend.rows)))
-    return min(1.0, searches * max(alone, _repeated(inference, counted)))
+    if not need(inference.joint).resampled[blend.rows].all():
+        return float(over_sets(searches * alone, log_choices(counted, len(blend.rows)))), (NOT_RESAMPLED,)
+    test = _repeated(inference, counted)
+    p = min(1.0, searches * max(alone, test.p_value))
+    return p, (LONG_MEMORY,) if p <= family.protocol.alpha < searches * test.wandering_p else ()
 
 
-def _repeated(inference: Inference, counted: float) -> float:
+def _repeated(inference: Inference, counted: float) -> BlendTest:
     funnel, joint, protocol = inference.funnel, need(inference.joint), inference.protocol
     members = need(inference.sample).group.members
     could_win = np.isin(members, np.flatnonzero([bar is None for bar in funnel.bars])) & inference.tested[members]
@@ -64,4 +56,4 @@ def _repeated(inference: Inference, counted: float) -> float:
         protocol.periods_per_year,
         protocol.replicates,
         inference.family.search.seed,
-    ).p_value
+    )

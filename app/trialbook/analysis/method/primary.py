@@ -31,11 +31,15 @@ EXTENDED = stats.Doubt(
 
 @dataclass(frozen=True)
 class Primary:
-    """The winner's adjusted p. `procedure` or `walk` is the test that gave it, if either did."""
+    """The winner's adjusted p. `procedure` or `walk` is the test that gave it, if either did.
+
+    `doubts` are those that the test of a combined pick raised.
+    """
 
     p: float
     procedure: stats.ProcedureTest | None = None
     walk: Walk | None = None
+    doubts: tuple[stats.Doubt, ...] = ()
 
 
 def deciding_test(inference: Inference) -> str:
@@ -51,7 +55,8 @@ def of_last_window(inference: Inference, deflated: DeflatedSharpe | Unavailable)
     """Raises `UnavailableError` if there is no winner to test."""
     inference.of_winner("sharpe")
     if inference.blend:
-        return Primary(combined.adjusted_p(inference, need(inference.blend)))
+        p, doubts = combined.adjusted(inference, need(inference.blend))
+        return Primary(p, doubts=doubts)
     test, winner = deciding_test(inference), inference.winner
     if test == "deflated_sharpe":
         return Primary(1 - need(deflated).probability)
@@ -89,7 +94,6 @@ def doubts_of_assumptions(inference: Inference, p: float) -> Iterator[stats.Doub
     """What the resample says against the primary test."""
     alpha, joint = inference.protocol.alpha, inference.joint
     yield from (NOT_RESAMPLED,) if isinstance(joint, Unavailable) else joint.doubts
-    yield from combined.doubts(inference)
     by_formula = deciding_test(inference) in ("holm", "deflated_sharpe")
     if by_formula and p <= alpha < inference.stepdown[inference.winner]:
         yield CONTRADICTED
@@ -111,7 +115,7 @@ def doubts_pricing_information(inference: Inference, primary: Primary) -> Iterat
         yield from primary.walk.test.doubts(alpha / primary.walk.chances)
         charged = readings.p_of_walk(inference.family, primary.walk)
     else:
-        yield from doubts_of_assumptions(inference, primary.p)
+        yield from dict.fromkeys([*doubts_of_assumptions(inference, primary.p), *primary.doubts])
         charged = readings.p_of_last_window(inference, primary.p)
     if primary.p <= alpha < charged:
         yield EXTENDED

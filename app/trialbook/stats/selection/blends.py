@@ -9,10 +9,12 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from trialbook.stats.bootstrap.blocking import SAMPLE
 from trialbook.stats.bootstrap.blocks import block_sums, block_t
 from trialbook.stats.bootstrap.resample import RomanoWolf
 from trialbook.stats.bootstrap.tails import Tail
-from trialbook.stats.panel import Floats, Index, Panel, Window, gather, ratio, scan
+from trialbook.stats.bootstrap.wandering import weigh_wandering
+from trialbook.stats.panel import Floats, Index, Panel, Window, gather, ratio, scan, spaced
 from trialbook.stats.selection.procedure import checked_steps
 from trialbook.stats.selection.reruns import Kept, replicate_winners
 from trialbook.stats.selection.rules import Step
@@ -24,10 +26,15 @@ NOTHING = -10.0
 
 @dataclass(frozen=True)
 class BlendTest:
-    """How often the rule, run on noise, keeps trials whose pooled t is as large as `statistic`."""
+    """How often the rule, run on noise, keeps trials whose pooled t is as large as `statistic`.
+
+    `wandering_p` is the chance that the series wander more than their blocks show, and give such a result. A small
+    error in every member's t is a large one in their pooled t.
+    """
 
     p_value: float
     statistic: float
+    wandering_p: float
 
 
 def mean_of(panel: Panel, members: Index) -> Floats:
@@ -68,14 +75,18 @@ def blend_test(
     statistic = float(pooled_t(_observed(window, members, last), steps[-1].two_sided)[0])
     length = window.periods / last.geometry.blocks
     replicates = replicate_winners(panel, trials, steps, length, periods_per_year, reps, seed, pooled_t)
-    tail = float(Tail.of(np.maximum(replicates, NOTHING))(statistic))
+    tail = Tail.of(np.maximum(replicates, NOTHING))
     further_sets = log_choices(counted, len(members)) - log_choices(len(trials), len(members))
-    return BlendTest(over_sets(tail, further_sets), statistic)
+    witnesses = np.append(members[0], np.setdiff1d(spaced(trials, SAMPLE), members[0]))
+    wandering = weigh_wandering(window, witnesses, int(length))
+    shrunk = statistic / np.sqrt(wandering.understatement(last.geometry.active_blocks or last.geometry.blocks))
+    explained = wandering.explains(over_sets(tail(shrunk), further_sets))
+    return BlendTest(float(over_sets(tail(statistic), further_sets)), statistic, explained)
 
 
-def over_sets(p: float, log_sets: float) -> float:
+def over_sets(p: Floats | float, log_sets: float) -> Floats:
     """Bonferroni's bound, for more sets than a float can count."""
-    return float(np.exp(min(0.0, np.log(max(p, np.finfo(np.float64).tiny)) + log_sets)))
+    return np.asarray(np.exp(np.minimum(0, np.log(np.maximum(p, np.finfo(np.float64).tiny)) + log_sets)))
 
 
 def _observed(window: Panel, members: Index, last: RomanoWolf) -> Kept:
