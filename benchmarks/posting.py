@@ -3,13 +3,14 @@
 import os
 import statistics
 import tempfile
+import time
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 
 import trialbook
-from benchmarks.bench import duration, heading, machine, row, seconds
+from benchmarks.bench import duration, heading, machine, row
 from trialbook.client.forward import Forward
 from trialbook.server import service
 from trialbook.server.clock import ManualClock
@@ -27,10 +28,17 @@ def follow(book: trialbook.Book, name: str) -> Forward:
     return book.follow(search.select())
 
 
+def cost(forward: Forward, returns: pd.Series) -> float:
+    """Processor time of the client and the server together, without PostgreSQL's."""
+    began = time.process_time()
+    forward.record(returns)
+    return time.process_time() - began
+
+
 def compare(label: str, young: Forward, old: Forward, later: pd.Series, turn: int) -> None:
     """The two take turns, so that both meet the same state of the machine. Each is given its whole series."""
     days = range(1 + turn * SAMPLES, 1 + (turn + 1) * SAMPLES)
-    turns = [(seconds(young.record, later[: 1 + day]), seconds(old.record, later[: DAYS + day])) for day in days]
+    turns = [(cost(young, later[: 1 + day]), cost(old, later[: DAYS + day])) for day in days]
     early, late = map(statistics.median, zip(*turns, strict=True))
     row(label, duration(early), duration(late), f"{late / early:.2f}")
 

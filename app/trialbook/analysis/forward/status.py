@@ -13,6 +13,8 @@ from trialbook.schema.forward import ForwardTest
 from trialbook.schema.replies import Finding
 from trialbook.schema.wording import plural
 
+_AS_A_CLAIM = {"id", "selection", "search", "key", "attempt", "time", "author", "ended"}
+
 
 def status(
     history: History, log: ForwardLog, position: int, now: str, about_post: Sequence[Finding] = ()
@@ -24,19 +26,12 @@ def status(
     return ForwardTest(
         **dict(opening.body.terms),
         **dict(reading.model_copy(update={"verdict": claims.verdict(log, position)})),
-        id=log.id,
-        selection=opening.body.selection,
-        search=log.search,
-        key=opening.body.key,
-        attempt=opening.body.attempt,
-        time=opening.time,
-        author=opening.author,
+        **claims.claim(log, position).model_dump(include=_AS_A_CLAIM),
         measure=protocol.measure,
         benchmark=columns.benchmark,
         factors=columns.factors,
         updated=max(latest.position, end.position if end else 0),
         stale=is_stale(log, position, now),
-        ended=end.body.reason if end else None,
         summary=f"Forward test {log.id} of {opening.body.key!r} {_standing(log, position)}{_so_far(reading)}",
         findings=[*objections(log, position, now), *_restated(reading), *about_post],
     )
