@@ -25,6 +25,9 @@ _PROCESSES += ["overlapping 10"]
 # These differ from another null only in what the in-sample test is shown.
 _REPEATS = ("space of a million", "correlation", "ragged")
 _VOLATILITIES = {"stochastic volatility": math.exp(0.25), "crashes": math.sqrt(0.5)}
+# A mean that wanders for months, or a loss that has yet to show: no record this long can tell them from an edge.
+_UNSETTLED = [name for name in NULLS if "drifting" in name or "long memory" in name]
+_UNSETTLED += ["one trial, crashes, T=36", "one trial, crashes, T=60", "winner only, crashes, T=120"]
 Row = dict[str, float]
 
 
@@ -124,11 +127,9 @@ def time_to_alarm(budget: float, numbers: range) -> Row:
 
 SECTIONS: dict[str, dict[str, Callable[[range], Row]]] = {
     "nulls": {
-        name: partial(false_passes, name)
-        for name, family in NULLS.items()
-        if not family.unsolved and not name.startswith(_REPEATS)
+        name: partial(false_passes, name) for name in NULLS if name not in _UNSETTLED and not name.startswith(_REPEATS)
     },
-    "unsolved": {name: partial(false_passes, name) for name, family in NULLS.items() if family.unsolved},
+    "unsolved": {name: partial(false_passes, name) for name in _UNSETTLED},
     "lengths": {name: partial(by_length, name) for name in _PROCESSES},
     "speed": {
         f"Sharpe {sharpe:g}, {name}": partial(time_to_confirm, sharpe, year)
@@ -147,11 +148,13 @@ SECTIONS: dict[str, dict[str, Callable[[range], Row]]] = {
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("sections", nargs="*", default=list(SECTIONS), metavar="SECTION", help=", ".join(SECTIONS))
+    parser.add_argument("--rows", default="", help="only those whose names contain this")
     parser.add_argument("--repetitions", type=int, default=1000)
     parser.add_argument("--seed", type=int, default=0)
     options = parser.parse_args()
     for section in options.sections:
-        for number, (name, experiment) in enumerate(SECTIONS[section].items()):
+        rows = {name: experiment for name, experiment in SECTIONS[section].items() if options.rows in name}
+        for number, (name, experiment) in enumerate(rows.items()):
             row = experiment(seeds(f"{section} {name}", options.repetitions, options.seed))
             if not number:
                 print(f"\n| {section}, {options.repetitions:,} repetitions | {' | '.join(row)} |")

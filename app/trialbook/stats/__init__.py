@@ -7,7 +7,8 @@ from trialbook.stats.bootstrap.holdout import HoldoutTest, holdout_test
 from trialbook.stats.bootstrap.joint import JointTest, joint_test
 from trialbook.stats.bootstrap.participation import participation_ratio
 from trialbook.stats.bootstrap.resample import Geometry, RomanoWolf, romano_wolf
-from trialbook.stats.forward.sequential import ForwardPath, ForwardState, forward_test
+from trialbook.stats.forward.path import ForwardPath
+from trialbook.stats.forward.sequential import ForwardState, forward_test
 from trialbook.stats.gaussian import (
     ReferenceCell,
     SpuriousIC,

@@ -30,7 +30,7 @@ def probabilistic_sharpe(
     benchmark: ArrayLike = 0.0,
 ) -> Floats:
     """One minus the p-value of "the Sharpe ratio is at most `benchmark`". Not a posterior probability."""
-    precision = ratio(np.subtract(observations, 1), _variance(sharpe, skewness, kurtosis))
+    precision = ratio(np.subtract(observations, 1), sharpe_variance(sharpe, skewness, kurtosis))
     root = np.sqrt(np.where(precision > 0, precision, np.nan))
     return np.asarray(special.ndtr(np.subtract(sharpe, benchmark) * root))
 
@@ -69,7 +69,7 @@ def minimum_track_record(
     """Observations at which the probabilistic Sharpe reaches 1 - alpha; NaN if it never does."""
     check_level(alpha)
     spread = ratio(special.ndtri(alpha), np.subtract(sharpe, benchmark))
-    return np.asarray(1 + _variance(sharpe, skewness, kurtosis) * spread**2)
+    return np.asarray(1 + sharpe_variance(sharpe, skewness, kurtosis) * spread**2)
 
 
 def minimum_backtest_length(sharpe: ArrayLike, counted: int) -> Floats:
@@ -87,7 +87,8 @@ def haircut(sharpe: float, observations: int, adjusted_p: float, two_sided: bool
     return Haircut(sharpe * kept, 1 - kept)
 
 
-def _variance(sharpe: ArrayLike, skewness: ArrayLike, kurtosis: ArrayLike) -> Floats:
+def sharpe_variance(sharpe: ArrayLike, skewness: ArrayLike, kurtosis: ArrayLike) -> Floats:
+    """Of a Sharpe ratio's estimate, times the observations (Mertens, 2002). NaN for moments that cannot be."""
     variance = 1 - np.multiply(skewness, sharpe) + np.subtract(kurtosis, 1) * np.square(sharpe) / 4
     return np.where(variance > 0, variance, np.nan)
 

@@ -12,7 +12,8 @@ from trialbook.record.fields import Span
 from trialbook.record.forward import ForwardReturns, ForwardTerms
 from trialbook.record.series import Blobs, Floats, Series, Times, as_times, as_values
 from trialbook.stats.forward.hedge import Hedge
-from trialbook.stats.forward.sequential import ForwardPath, ForwardState
+from trialbook.stats.forward.path import ForwardPath
+from trialbook.stats.forward.sequential import ForwardState
 
 
 @dataclass(frozen=True)

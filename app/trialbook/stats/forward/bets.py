@@ -34,6 +34,20 @@ class Limits:
     short: Floats
 
 
+@dataclass(frozen=True)
+class Stakes:
+    """`leverages` has a column for each bet on the pick, and `against` is the decay alarm's bet.
+
+    Their log returns are divided by `ratio` and by `alarm_ratio`, which allows for a budget in estimated volatilities.
+    """
+
+    volatility: Floats
+    ratio: Floats
+    leverages: Floats
+    alarm_ratio: Floats
+    against: Floats
+
+
 def limits(known: Sums, periods_per_year: float, chances: int) -> Limits:
     """The best of many `chances` may have won by meeting no crash, so its record must be longer."""
     typical = np.sqrt(divide(known.squares, known.active))

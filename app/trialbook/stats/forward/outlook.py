@@ -43,7 +43,7 @@ def outlook(state: ForwardState, threshold: float, sharpe: float | None = None) 
     against = annual * float(stakes.against[0]) if ready else max(state.budget, decay.SMALLEST_FALL)
 
     wealth = state.log_wealth + _YEARS[:, None] * _growth(leverages, sharpe)
-    rate = float(_growth(against, state.budget - sharpe)) / ratio
+    rate = float(_growth(against, state.budget - sharpe) / stakes.alarm_ratio[0])
     joined = math.log(decay.YEARLY_STAKE) + np.logaddexp.accumulate(np.log(np.diff(_YEARS, prepend=0)) - rate * _YEARS)
     level = rate * _YEARS + np.logaddexp(state.detector.log_level, joined)
     return Outlook(

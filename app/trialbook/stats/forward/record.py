@@ -7,6 +7,7 @@ import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
 from trialbook.stats.panel import Floats
+from trialbook.stats.sharpe import sharpe_variance
 
 # A quarter of daily returns. Dependence beyond it is extrapolated.
 LAGS = 64
@@ -30,6 +31,8 @@ class Sums:
     active: Floats
     total: Floats
     squares: Floats
+    cubes: Floats
+    fourths: Floats
     lowest: Floats
     highest: Floats
     products: Floats
@@ -38,7 +41,7 @@ class Sums:
     @classmethod
     def empty(cls) -> "Sums":
         zero, lags = np.zeros(1), np.zeros((1, LAGS))
-        return cls(zero, zero, zero, zero, zero, zero, lags, lags)
+        return cls(zero, zero, zero, zero, zero, zero, zero, zero, lags, lags)
 
     def extended(self, recent: Floats, values: Floats) -> "Sums":
         """The last row, then a row after each of `values`. `recent` holds the `LAGS` values before them."""
@@ -49,6 +52,8 @@ class Sums:
             active=running(self.active[-1], np.abs(np.sign(values))),
             total=running(self.total[-1], values),
             squares=running(self.squares[-1], values * values),
+            cubes=running(self.cubes[-1], values * values * values),
+            fourths=running(self.fourths[-1], np.square(values * values)),
             lowest=running(self.lowest[-1], values, np.minimum),
             highest=running(self.highest[-1], values, np.maximum),
             products=running(self.products[-1], products),
@@ -65,6 +70,17 @@ class Sums:
     @property
     def variance(self) -> Floats:
         return variance(self.count, self.total, self.squares)
+
+    def sharpe_noise(self, sharpe: Floats | float) -> Floats:
+        """How much noisier than the mean a Sharpe ratio of this size per period is, as a variance ratio of at least 1.
+
+        A rare loss lowers the mean and raises the volatility at once, so the two errors add.
+        """
+        mean, spread = self.mean, np.sqrt(self.variance)
+        second, third, fourth = (divide(sums, self.count) for sums in (self.squares, self.cubes, self.fourths))
+        skewness = divide(third - 3 * mean * second + 2 * mean**3, spread**3)
+        kurtosis = divide(fourth - 4 * mean * third + 6 * mean**2 * second - 3 * mean**4, spread**4)
+        return np.fmax(sharpe_variance(sharpe, skewness, kurtosis), 1)
 
 
 def variance(count: Floats, total: Floats, squares: Floats) -> Floats:

@@ -6,7 +6,7 @@ it swing further, so its log is divided by the long-run variance ratio, which ca
 """
 
 import math
-from dataclasses import dataclass, field, fields, replace
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -15,8 +15,9 @@ from trialbook.errors import InvalidError
 from trialbook.stats.forward import bets, decay
 from trialbook.stats.forward.confidence import sharpe_interval
 from trialbook.stats.forward.dependence import dependence
+from trialbook.stats.forward.path import ForwardPath
 from trialbook.stats.forward.record import LAGS, Sums, divide, running, variance
-from trialbook.stats.panel import Floats, Mask
+from trialbook.stats.panel import Floats
 
 # In the volatility that sizes the bets, the development series weighs as at most this many observations.
 MEMORY = 250
@@ -24,40 +25,6 @@ MEMORY = 250
 _BATCH = 512
 # Evidence is capped here, so that it and its p are ordinary floats.
 _MAX_LOG = 700.0
-
-
-@dataclass(frozen=True)
-class ForwardPath:
-    """One value after each observation. Sharpe ratios are annual, and NaN where there is none yet.
-
-    `p_values` is one over the highest `evidence` so far. `low` and `high` are a 90% confidence sequence. The alarm
-    sounds when `decay` reaches 1, and `decayed` stays true from then on. `budgeted` is the sum of the returns that
-    the budget expected, beside their actual `total`.
-    """
-
-    p_values: Floats
-    evidence: Floats
-    sharpe: Floats
-    low: Floats
-    high: Floats
-    decay: Floats
-    decayed: Mask
-    total: Floats
-    budgeted: Floats
-
-    @classmethod
-    def joined(cls, paths: list["ForwardPath"]) -> "ForwardPath":
-        return cls(*(np.concatenate([getattr(path, part.name) for path in paths]) for part in fields(cls)))
-
-
-@dataclass(frozen=True)
-class Stakes:
-    """`leverages` has a column for each bet on the pick. `against` is the decay alarm's bet."""
-
-    volatility: Floats
-    ratio: Floats
-    leverages: Floats
-    against: Floats
 
 
 @dataclass(frozen=True)
@@ -113,18 +80,19 @@ class ForwardState:
             paths.append(path)
         return state, ForwardPath.joined(paths)
 
-    def stakes(self, known: Sums, count: Floats, total: Floats, squares: Floats) -> "Stakes":
+    def stakes(self, known: Sums, count: Floats, total: Floats, squares: Floats) -> bets.Stakes:
         """The bets on the next return at each moment, given its sums of the whole record and of the forward part."""
         past, year = self.development, self.periods_per_year
         share = divide(np.minimum(past.count, MEMORY), past.count)
         spread = np.sqrt(
             variance(count + share * past.count, total + share * past.total, squares + share * past.squares)
         )
-        limits = bets.limits(known, year, self.chances)
-        return Stakes(
+        limits, ratio = bets.limits(known, year, self.chances), dependence(known).ratio
+        return bets.Stakes(
             volatility=spread,
-            ratio=dependence(known).ratio,
+            ratio=ratio,
             leverages=np.minimum(bets.kelly(bets.SHARPES, spread[:, None], year), limits.long[:, None]),
+            alarm_ratio=ratio * known.sharpe_noise(self.budget / math.sqrt(year)),
             against=np.minimum(bets.kelly(max(self.budget, decay.SMALLEST_FALL), spread, year), limits.short),
         )
 
@@ -141,14 +109,14 @@ class ForwardState:
         log_peak = running(self.log_peak, log_evidence, np.maximum)
 
         expected = self.budget / math.sqrt(year) * stakes.volatility[:-1]
-        shortfall = bets.log_growth(stakes.against[:-1], expected - values) / ratio[:-1]
+        shortfall = bets.log_growth(stakes.against[:-1], expected - values) / stakes.alarm_ratio[:-1]
         detector, log_level = self.detector.advanced(shortfall, year)
         level = np.exp(np.minimum(log_level, _MAX_LOG)) / decay.ALARM
         decayed = np.logical_or.accumulate(level >= 1) | self.decayed
         budgeted = running(self.budgeted, expected)
 
         mean, own = divide(total, count), np.sqrt(variance(count, total, squares))
-        low, high = sharpe_interval(count, mean, own, np.sqrt(known.variance), ratio, year)
+        low, high = sharpe_interval(count, mean, own, known, ratio, year)
         sharpe = np.where(own > 0, divide(mean, own) * math.sqrt(year), np.nan)
         state = replace(
             self,
@@ -184,9 +152,7 @@ def forward_test(
     values = _series(returns, "returns")
     present = ~np.isnan(values)
     _, path = ForwardState.start(development, periods_per_year, budget, chances).advanced(values[present])
-    first = ForwardPath(*(np.array([value]) for value in (1.0, 1.0, np.nan, np.nan, np.nan, 0.0, False, 0.0, 0.0)))
-    whole, rows = ForwardPath.joined([first, path]), present.cumsum()
-    return ForwardPath(*(getattr(whole, part.name)[rows] for part in fields(whole)))
+    return path.at(present.cumsum())
 
 
 def log_mixture(log_wealth: Floats) -> Floats:
