@@ -13,6 +13,7 @@ from scipy import special
 from benchmarks import nulls
 from benchmarks.nulls import NULLS, SCALE, Null
 from trialbook.stats import forward_test
+from trialbook.stats.bootstrap.holdout import RIVALS
 from trialbook.stats.panel import Floats
 
 ALPHA, YEARS, DAILY, MONTHLY = 0.05, 10, 252, 12
@@ -51,8 +52,8 @@ def t_test_passes(returns: Floats) -> bool:
     return bool((mean > error * special.ndtri(1 - ALPHA)).any())
 
 
-def winner(family: Null, year: int, seed: int) -> tuple[Floats, Floats]:
-    """The development series of the family's best trial by Sharpe ratio, and its next ten years."""
+def winner(family: Null, year: int, seed: int) -> tuple[Floats, Floats, Floats]:
+    """The development series of the family's best trial by Sharpe ratio, its next ten years, and some rivals'."""
     periods, trials = family.shape
     if family.process is nulls.predictors:  # Real records end, so take the last twenty years.
         periods, returns = YEARS * year, family.draw(seed)[-2 * YEARS * year :]
@@ -60,17 +61,20 @@ def winner(family: Null, year: int, seed: int) -> tuple[Floats, Floats]:
     else:
         returns = replace(family, shape=(periods + YEARS * year, trials)).draw(seed)
     best = np.argmax(returns[:periods].mean(axis=0) / np.maximum(returns[:periods].std(axis=0), 1e-300))
-    return returns[:periods, best], returns[periods:, best]
+    rivals = np.delete(returns[:periods], best, axis=1).T[: 0 if family.winner_only else RIVALS]
+    return returns[:periods, best], returns[periods:, best], rivals
 
 
 def false_passes(name: str, numbers: range) -> Row:
-    """A family of at most 120 periods is taken as monthly."""
+    """A family of at most 120 periods is monthly. Rivals only weaken the evidence, so most picks do without them."""
     family = NULLS[name]
     year = MONTHLY if family.shape[0] <= 120 or family.process is nulls.predictors else DAILY
     passes = []
     for seed in numbers:
-        development, returns = winner(family, year, seed)
-        tested = forward_test(returns, development, year, chances=family.shape[1])
+        development, returns, rivals = winner(family, year, seed)
+        tested = forward_test(
+            returns, development, year, chances=family.shape[1], rivals=rivals if name in _UNSETTLED else ()
+        )
         passes.append((t_test_passes(returns), tested.p_values[-1] <= ALPHA))
     return dict(zip(("t-test", "forward test"), 100 * np.mean(passes, axis=0), strict=True))
 

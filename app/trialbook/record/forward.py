@@ -21,6 +21,7 @@ class ForwardTerms(Model):
     alpha: Alpha
     side: Literal["greater", "less"] = Field(description="The sign of the edge that it tests for.")
     budget: float = Field(description="The annual Sharpe ratio that the decay alarm expects.")
+    wandering: float = Field(description="How many times slower evidence comes, if the family shows long memory.")
     counts: bool = Field(description="Whether it is a claim: not if the pick was already confirmed.")
     frequency: str
     counts_from: str = Field(description="Earlier stamps are for periods that began before the opening.")

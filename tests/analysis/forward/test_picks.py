@@ -3,6 +3,7 @@
 import pandas as pd
 import pytest
 
+from benchmarks.nulls import NULLS
 from tests.following import Desk, returns
 from trialbook import stats
 from trialbook.errors import InvalidError
@@ -53,6 +54,16 @@ def test_a_combined_pick_is_one_claim_sized_by_its_members_mean(desk):
     mean = sum(returns(1040, sharpe, seed=sharpe) for sharpe in (3, 2)) / 2
     assert (test.verdict, test.threshold) == ("confirmed", 20)
     assert test.p_value == pytest.approx(stats.forward_test(later, mean).p_values[-1])
+
+
+@pytest.mark.parametrize(("null", "slowed"), [("gaussian", False), ("long memory 0.3", True)])
+def test_a_family_that_wanders_needs_more_evidence(desk, null, slowed):
+    search = desk.book.search("s", dataset="d", periods_per_year=252, replicates=999)
+    table = pd.DataFrame(NULLS[null].draw(0)[:, :20], pd.bdate_range("2016-01-04", periods=1000))
+    search.record_many(table, [{"n": n} for n in range(20)])
+    test = desk.post(desk.book.follow(search.select()), returns(300, 4))
+    assert (test.wandering > 3, test.verdict == "running") == (slowed, slowed)
+    assert [finding.code for finding in test.findings] == ["long_memory"] * slowed
 
 
 def test_hourly_bars_count_from_the_first_that_begins_after_the_opening(desk):

@@ -11,12 +11,14 @@ from trialbook.analysis.claims.promise import Promise
 from trialbook.analysis.forward.picks import FrozenPick
 from trialbook.analysis.forward.progress import Progress
 from trialbook.analysis.forward.readings import reading
+from trialbook.analysis.series.picks import rivals_of
 from trialbook.errors import InvalidError
 from trialbook.record import stamps
 from trialbook.record.entries import Pick, Selection
 from trialbook.record.forward import Forward, ForwardTerms
 from trialbook.record.history import History
 from trialbook.record.series import Blobs
+from trialbook.stats.forward.dependence import wandering
 
 # Twenty periods must pass before a test can bet at all, so even this is generous.
 _LONGEST_PERIOD = 2 * stamps.YEAR
@@ -36,6 +38,7 @@ def opening(
         alpha=chosen.report["alpha"],
         side="greater" if frozen.sign > 0 else "less",
         budget=frozen.sign * max(0.0, _budget(history, selection, pick, frozen, position)) + 0.0,
+        wandering=wandering(frozen.development, rivals_of(history.searches[chosen.search], pick, chosen.at, blobs)),
         counts=not _is_confirmed(history, chosen, pick, position),
         frequency=frozen.cadence.name,
         counts_from=stamps.text(counts_from),

@@ -7,9 +7,9 @@ import numpy as np
 from trialbook.analysis.forward.cadence import Cadence, cadence
 from trialbook.analysis.method.recorded import recorded
 from trialbook.analysis.series.panel import Excess
-from trialbook.analysis.series.picks import load_mean, rows_of
+from trialbook.analysis.series.picks import development_gain, load_mean, rows_of
 from trialbook.record.entries import Pick, Selection
-from trialbook.record.history import History, SearchLog, upto
+from trialbook.record.history import History
 from trialbook.record.protocol import Protocol
 from trialbook.record.series import Blobs, Floats
 from trialbook.stats.forward.hedge import Hedge
@@ -73,7 +73,7 @@ class FrozenPick:
         excess, factors = columns.excess_and_factors(values[~np.isnan(values).any(axis=1)])
         hedge = Hedge.start(excess, factors)
         hedged = excess - factors @ hedge.betas
-        lost = (float(hedged.sum()) if len(hedged) else _stated(search, pick.parts[0], selection.at)) < 0
+        lost = development_gain(search, pick, hedged) < 0
         sign = -1.0 if protocol.direction == "two_sided" and lost else terms.sign
         return cls(
             measure=protocol.measure,
@@ -90,9 +90,3 @@ class FrozenPick:
     def is_ruined(self, values: Floats) -> bool:
         """Among fractions, a loss of everything. What is posted after it is no return on anything."""
         return self.measure == "returns" and self.sign > 0 and 0 < self.largest < 1 and bool((values[:, 0] <= -1).any())
-
-
-def _stated(search: SearchLog, pick: Pick, position: int) -> float:
-    steps = (entry.body for entry in upto(search.by_key[pick.key], position) if entry.body.attempt == pick.attempt)
-    stated = (step.summary.ic or step.summary.annual_sharpe if step.summary else step.score for step in steps)
-    return next(filter(None, stated), 0.0)

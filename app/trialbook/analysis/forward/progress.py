@@ -58,7 +58,9 @@ class Progress:
 
     @classmethod
     def opened(cls, pick: FrozenPick, terms: ForwardTerms) -> "Progress":
-        state = ForwardState.start(pick.development, pick.periods_per_year, pick.sign * terms.budget, pick.chances)
+        state = ForwardState.start(
+            pick.development, pick.periods_per_year, pick.sign * terms.budget, pick.chances, terms.wandering
+        )
         start = Track(state, pick.hedge)
         return cls(pick, terms, start, Statements.empty(pick.columns.width), (start,))
 

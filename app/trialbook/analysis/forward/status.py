@@ -6,7 +6,7 @@ from trialbook.analysis.forward import claims
 from trialbook.analysis.forward.picks import Columns
 from trialbook.record import stamps
 from trialbook.record.entries import Selection
-from trialbook.record.forward import Reading
+from trialbook.record.forward import ForwardTerms, Reading
 from trialbook.record.forward_log import ForwardLog
 from trialbook.record.history import History
 from trialbook.schema.forward import ForwardTest
@@ -33,7 +33,7 @@ def status(
         updated=max(latest.position, end.position if end else 0),
         stale=is_stale(log, position, now),
         summary=f"Forward test {log.id} of {opening.body.key!r} {_standing(log, position)}{_so_far(reading)}",
-        findings=[*objections(log, position, now), *_restated(reading), *about_post],
+        findings=[*objections(log, position, now), *_notes(opening.body.terms, reading), *about_post],
     )
 
 
@@ -60,7 +60,13 @@ def objections(log: ForwardLog, position: int, now: str) -> Iterator[Finding]:
         )
 
 
-def _restated(reading: Reading) -> Iterator[Finding]:
+def _notes(terms: ForwardTerms, reading: Reading) -> Iterator[Finding]:
+    if terms.wandering > 1:
+        yield Finding(
+            code="long_memory",
+            message="The search's series wander for months at a time, so luck lasts longer. "
+            f"Evidence comes {terms.wandering:.1f} times as slowly.",
+        )
     if reading.restated:
         yield Finding(
             code="forward_restated",

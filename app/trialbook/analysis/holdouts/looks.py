@@ -7,18 +7,16 @@ import numpy as np
 
 from trialbook.analysis.holdouts import coverage, exposures
 from trialbook.analysis.series.panel import Excess, Row, load_later, load_row
-from trialbook.analysis.series.picks import load_mean, rows_of
+from trialbook.analysis.series.picks import development_gain, load_mean, rivals_of, rows_of
 from trialbook.analysis.series.ruin import is_ruined
 from trialbook.errors import InvalidError, UnavailableError
 from trialbook.record import entries, stamps
 from trialbook.record.entries import Pick
 from trialbook.record.fields import Span
-from trialbook.record.history import History, SearchLog, upto
+from trialbook.record.history import History, SearchLog
 from trialbook.record.protocol import Factor, Protocol
 from trialbook.record.series import Blobs, Floats, Series, Times, as_values
 from trialbook.schema.holdouts import AlsoConfirmed, TestedTrial
-from trialbook.stats.bootstrap.holdout import RIVALS
-from trialbook.stats.panel import spaced
 
 
 @dataclass(frozen=True)
@@ -112,17 +110,14 @@ class Look:
         times, values = self._excess(series, results, blobs)
         expected = coverage.Expected.of(seen, self.protocol.periods_per_year, self.holdout.min_coverage)
         expected.check(pick.key, times, self.span, results.ended is not None)
-        side = -1.0 if self.protocol.direction == "two_sided" and self._development_mean(pick, past) < 0 else 1.0
+        side = -1.0 if self.protocol.direction == "two_sided" and development_gain(self.search, pick, past) < 0 else 1.0
         values = values[self._clear_of_embargo(times, seen)]
         ruined = self.protocol.measure == "returns" and is_ruined(as_values(blobs.read([series.values])[0]))
         return Sample(side * values, side * past, side, side * Excess.of(self.protocol).sign, expected.pace, ruined)
 
     def rivals(self, pick: Pick, sample: Sample, blobs: Blobs) -> Iterator[Floats]:
-        """The series of some of the search's other trials, taken without regard to their results."""
-        steps = (entry.body for entry in upto(self.search.trials, self.selection.at))
-        series = [step.series for step in steps if step.series and step.key != pick.key and not step.baseline]
-        for index in spaced(np.arange(len(series)), RIVALS):
-            yield sample.side * load_row(blobs, Row((series[index],), Excess.of(self.protocol), self.by_date))[1]
+        series = rivals_of(self.search, pick, self.selection.at, blobs, self.by_date)
+        return (sample.side * values for values in series)
 
     def _excess(self, series: Series, results: Results, blobs: Blobs) -> tuple[Times, Floats]:
         excess = Excess.of(self.protocol)
@@ -141,9 +136,3 @@ class Look:
         embargo, (first, last) = self.holdout.embargo_days * stamps.DAY, self.span.bounds(times)
         outside = seen[(seen < first) | (seen > last)]
         return np.asarray(outside.searchsorted(times - embargo) == outside.searchsorted(times + embargo, "right"))
-
-    def _development_mean(self, pick: Pick, past: Floats) -> float:
-        best = pick.parts[0]
-        steps = (entry.body for entry in self.search.by_key[best.key] if entry.body.attempt == best.attempt)
-        stated = (step.summary.ic or step.summary.annual_sharpe if step.summary else step.score for step in steps)
-        return float(np.nansum(past)) if len(past) else next(filter(None, stated), 0.0)

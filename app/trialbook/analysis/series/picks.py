@@ -1,14 +1,16 @@
 """A pick's stored series: one attempt's, or the mean of those that a rule combined."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from functools import reduce
 
 import numpy as np
 
 from trialbook.analysis.series.panel import Excess, Row, SeriesPanel, Source, load_row, read_calendars, union
 from trialbook.record.entries import Pick
-from trialbook.record.history import SearchLog
+from trialbook.record.history import SearchLog, upto
 from trialbook.record.series import Blobs, Floats, Times
+from trialbook.stats.bootstrap.holdout import RIVALS
+from trialbook.stats.panel import spaced
 from trialbook.stats.selection.blends import mean_of
 
 
@@ -23,3 +25,19 @@ def load_mean(blobs: Blobs, rows: Sequence[Row]) -> tuple[Times, Floats]:
     calendars = (times for _, times in read_calendars(blobs, (part for row in rows for part in row.series)))
     panel = SeriesPanel(Source(blobs), rows, reduce(union, calendars, np.empty(0, np.int64)))
     return panel.times, mean_of(panel, np.arange(len(rows))) if panel.periods else np.empty(0)
+
+
+def rivals_of(search: SearchLog, pick: Pick, position: int, blobs: Blobs, by_date: bool = False) -> Iterator[Floats]:
+    """The excess series of some of the search's other trials, taken without regard to their results."""
+    steps, excess = (entry.body for entry in upto(search.trials, position)), Excess.of(search.protocol(position))
+    series = [step.series for step in steps if step.series and step.key != pick.key and not step.baseline]
+    for index in spaced(np.arange(len(series)), RIVALS):
+        yield load_row(blobs, Row((series[index],), excess, by_date))[1]
+
+
+def development_gain(search: SearchLog, pick: Pick, past: Floats) -> float:
+    """Its sign is the side that a two-sided pick took: that of its series `past`, or else of its stated result."""
+    best = pick.parts[0]
+    steps = (entry.body for entry in search.by_key[best.key] if entry.body.attempt == best.attempt)
+    stated = (step.summary.ic or step.summary.annual_sharpe if step.summary else step.score for step in steps)
+    return float(np.nansum(past)) if len(past) else next(filter(None, stated), 0.0)

@@ -7,22 +7,18 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from trialbook.stats.bootstrap import doubts
-from trialbook.stats.bootstrap.blocking import choose_blocks
 from trialbook.stats.bootstrap.blocks import MIN_BLOCKS
+from trialbook.stats.bootstrap.company import Company, usable
 from trialbook.stats.bootstrap.doubts import TRADING_DAYS, Doubt
 from trialbook.stats.bootstrap.losses import with_rivals_losses
-from trialbook.stats.bootstrap.memory import COARSE_BLOCKS, measure_memory
 from trialbook.stats.bootstrap.replicates import Design
-from trialbook.stats.bootstrap.samples import Blocked, Sample, one_series
+from trialbook.stats.bootstrap.samples import Blocked, Sample
 from trialbook.stats.bootstrap.tails import Tail
 from trialbook.stats.bootstrap.wandering import weigh_wandering
-from trialbook.stats.moments import outline
-from trialbook.stats.panel import ArrayPanel, Floats
+from trialbook.stats.panel import Floats
 
 # How many rivals a caller should offer. If each shows a loss half the time, all miss it once in 65,000.
 RIVALS = 16
-# A rival lends at most its latest so many observations, which bounds the pool to two million.
-LONGEST_RIVAL = 125_000
 
 
 @dataclass(frozen=True)
@@ -82,7 +78,7 @@ def holdout_test(
     design, sample = Design(seed, reps), Sample.of(holdout_values, development_values)
     sample.require_development(sample.is_calm(periods_per_year))
     blocked = Blocked.of(sample, sample.persistence, sample.persistence)
-    others = [series[-LONGEST_RIVAL:] for series in map(one_series, rivals) if len(series) >= MIN_BLOCKS]
+    others = usable(rivals)
     lenders = [sample.whole] if len(sample.past) else []
     if len(pooled := with_rivals_losses(sample.whole, others)) >= MIN_BLOCKS:
         lenders.append(pooled)
@@ -96,15 +92,9 @@ def holdout_test(
 def _memory_p(blocked: Blocked, rivals: list[Floats]) -> float:
     """The same two kinds of evidence as in sample. The holdout is taken to follow at once, which is the worst case."""
     sample, blocks = blocked.sample, blocked.sums.shape[1]
-    if len(sample.record) < MIN_BLOCKS:
+    if not (company := Company.of(sample.record, [*rivals, *([sample.values] if len(sample.past) else [])])):
         return 0.0
-    panel = _ending_together([sample.record, *rivals, *([sample.values] if len(sample.past) else [])])
-    sketch = outline(panel)
-    blocking = choose_blocks(panel, sketch, 0, 1)
-    telling = sketch.varies & (sketch.observations * blocking.blocks >= COARSE_BLOCKS * panel.periods)
-    if not telling[0]:
-        return 0.0
-    memory = measure_memory(panel, sketch, blocking, np.flatnonzero(telling))
+    panel, blocking, memory = company.panel, company.blocking, company.memory
     wandering = weigh_wandering(panel, memory.trials, panel.periods // blocking.finest)
     if len(sample.past):
         lead = max(0.0, float(sample.past.sum()) / blocked.error)
@@ -113,10 +103,3 @@ def _memory_p(blocked: Blocked, rivals: list[Floats]) -> float:
         t = blocked.statistic / np.sqrt(wandering.understatement(blocks))
     clear = float(blocked.student_p(blocked.statistic / memory.factor**0.5)) if memory.factor > 1 else 0.0
     return max(clear, wandering.explains(blocked.student_p(t)))
-
-
-def _ending_together(series: list[Floats]) -> ArrayPanel:
-    table = np.full((len(series), max(map(len, series))), np.nan)
-    for row, values in zip(table, series, strict=True):
-        row[len(row) - len(values) :] = values
-    return ArrayPanel(table)

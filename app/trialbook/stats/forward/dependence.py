@@ -1,9 +1,12 @@
 """How many periods carry the information of one independent period, with a block length chosen from the data."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 
 import numpy as np
+from numpy.typing import ArrayLike
 
+from trialbook.stats.bootstrap.company import Company, usable
 from trialbook.stats.forward.record import LAGS, Sums, divide
 from trialbook.stats.panel import Floats, Index
 
@@ -49,3 +52,13 @@ def dependence(known: Sums) -> Dependence:
     # Taking out the sample's own mean lowers each autocorrelation by about ratio / count.
     centring = 1 + divide(2 * length + 1, known.count)
     return Dependence(np.maximum(1, ratio * centring * (1 + _MARGIN * summed_noise[end])), length)
+
+
+def wandering(development: Floats, rivals: Iterable[ArrayLike]) -> float:
+    """How much more the family's means vary over years than any block shows: 1 without clear evidence.
+
+    One series seldom shows that, so with no rivals it is not looked for.
+    """
+    others = usable(rivals)
+    company = Company.of(development, others) if others else None
+    return company.memory.factor if company else 1.0

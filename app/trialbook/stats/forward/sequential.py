@@ -6,15 +6,15 @@ it swing further, so its log is divided by the long-run variance ratio, which ca
 """
 
 import math
+from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from trialbook.errors import InvalidError
-from trialbook.stats.forward import bets, decay
+from trialbook.stats.forward import bets, decay, dependence
 from trialbook.stats.forward.confidence import sharpe_interval
-from trialbook.stats.forward.dependence import dependence
 from trialbook.stats.forward.path import ForwardPath
 from trialbook.stats.forward.record import LAGS, Sums, divide, running, variance
 from trialbook.stats.panel import Floats
@@ -34,6 +34,7 @@ class ForwardState:
     periods_per_year: float
     budget: float
     chances: int
+    wandering: float
     development: Sums
     known: Sums
     recent: Floats
@@ -49,10 +50,16 @@ class ForwardState:
 
     @classmethod
     def start(
-        cls, development: ArrayLike | None, periods_per_year: float, budget: float | None = None, chances: int = 1
+        cls,
+        development: ArrayLike | None,
+        periods_per_year: float,
+        budget: float | None = None,
+        chances: int = 1,
+        wandering: float = 1.0,
     ) -> "ForwardState":
         """`budget` is the annual Sharpe ratio that the decay alarm expects: by default the development series' own,
-        and never below zero. `chances` is the number of trials that the pick was the best of."""
+        and never below zero. `chances` is the number of trials that the pick was the best of. `wandering` is
+        from `dependence.wandering`, and multiplies the variance ratio."""
         if not 0 < periods_per_year < math.inf:
             raise InvalidError("periods_per_year must be a positive number, such as 252.", "periods_per_year")
         if chances < 1 or (budget is not None and not math.isfinite(budget)):
@@ -63,7 +70,7 @@ class ForwardState:
             known, recent = known.extended(recent, batch).last(), np.concatenate([recent, batch])[-LAGS:]
         if budget is None:
             budget = float(divide(known.mean, np.sqrt(known.variance))[0]) * math.sqrt(periods_per_year)
-        return cls(periods_per_year, max(budget, 0.0), chances, known, known, recent)
+        return cls(periods_per_year, max(budget, 0.0), chances, max(wandering, 1.0), known, known, recent)
 
     @property
     def p_value(self) -> float:
@@ -87,7 +94,7 @@ class ForwardState:
         spread = np.sqrt(
             variance(count + share * past.count, total + share * past.total, squares + share * past.squares)
         )
-        limits, ratio = bets.limits(known, year, self.chances), dependence(known).ratio
+        limits, ratio = bets.limits(known, year, self.chances), self.wandering * dependence.dependence(known).ratio
         return bets.Stakes(
             volatility=spread,
             ratio=ratio,
@@ -143,15 +150,19 @@ def forward_test(
     periods_per_year: float = 252,
     budget: float | None = None,
     chances: int = 1,
+    rivals: Iterable[ArrayLike] = (),
 ) -> ForwardPath:
     """Test that `returns` have no positive mean, with p-values that may be read after every one and stopped at any.
 
     `development` is the pick's earlier series. It sizes the bets and shows their dependence, and is no evidence
-    itself. NaN is a period with no observation, and repeats the figures before it. See `ForwardState.start`.
+    itself. Its `rivals`' development series show whether such series wander. NaN is a period with no observation,
+    and repeats the figures before it. See `ForwardState.start` for the rest.
     """
     values = _series(returns, "returns")
     present = ~np.isnan(values)
-    _, path = ForwardState.start(development, periods_per_year, budget, chances).advanced(values[present])
+    past = _series([] if development is None else development, "development")
+    slowed = dependence.wandering(past[~np.isnan(past)], rivals)
+    _, path = ForwardState.start(past, periods_per_year, budget, chances, slowed).advanced(values[present])
     return path.at(present.cumsum())
 
 
