@@ -45,6 +45,11 @@ class Claim(Reply):
         return self.result == "confirmed" and not self.void
 
     @property
+    def state(self) -> str:
+        """Its result in a word. A failure stands even if it is void, since having seen the dates can only help."""
+        return "void" if self.void and not self.has_failed else self.result
+
+    @property
     def has_failed(self) -> bool:
         return self.result in ("not_confirmed", "decayed")
 

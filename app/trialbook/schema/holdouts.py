@@ -76,6 +76,10 @@ class Exposure(Reply):
     twins: list[Twin] = Field(default=[])
     test: LookTest | None = None
 
+    def state_of(self, trial: TestedTrial) -> str:
+        """One of its results in a word. As with a claim, a failure stands even if the look is void."""
+        return trial.verdict if self.confirmatory or trial.verdict == "not_confirmed" else "void"
+
 
 class OpenedLook(Exposure):
     plan: Plan | None = Field(default=None, description="What it can show. Null if it confirms nothing.")
@@ -96,6 +100,27 @@ class HoldoutStatus(Reply):
     deposited: bool
     exposed: bool
     exposures: list[Exposure] = Field(description="Every look, and some leaks of each search: 200 in a reply.")
+
+    @property
+    def looks(self) -> list[Exposure]:
+        return [exposure for exposure in self.exposures if exposure.kind == "look"]
+
+    @property
+    def state(self) -> Literal["leak", "declared", "possible_leak", "interim", "spent", "unseen"]:
+        """What spoiled it, if anything did. It is `interim` while a planned look is still to come."""
+        kinds = {exposure.kind for exposure in self.exposures}
+        for kind in ("leak", "declared", "possible_leak"):
+            if kind in kinds:
+                return kind
+        if not self.exposed:
+            return "unseen"
+        own = all(look.holdout == self.name for look in self.looks)
+        return "interim" if own and 0 < self.looks_taken <= len(self.interim_looks) else "spent"
+
+    @property
+    def looks_taken(self) -> int:
+        """Of those that were planned."""
+        return max((look.look or 1 for look in self.looks if look.holdout == self.name), default=0)
 
 
 class SealedHoldout(HoldoutStatus):

@@ -16,6 +16,11 @@ from trialbook.schema.statistics import Statistics
 Extra: TypeAlias = Annotated[str, Field(pattern=r"^(procedure|calibration(:([1-9]\d?(\.\d+)?|0\.\d{0,2}[1-9]\d*))?)$")]
 
 
+def as_posted(metric: str, value: float, direction: str) -> float:
+    """A rule ranks series that are turned to the tested side. This turns back a metric that only changes its sign."""
+    return -value if direction == "less" and metric in ("sharpe", "mean", "newey_west_t", "score") else value
+
+
 class TrialCounts(Reply):
     counted: int = Field(description="recorded + not_run + unrecorded, over the whole family.")
     recorded: int
@@ -54,6 +59,8 @@ class TrialRow(Reply):
         default=0, description="For a winner that is a mean of trials, how many. Its id is the best's."
     )
     fate: str = Field(description="Selected, or why the rule passed it over.")
+    lost_on: str | None = Field(default=None, description="The metric that it was outranked or filtered on.")
+    lost_at: float | None = Field(default=None, description="Its value of that, at that stage.")
     unavailable: str | None = Field(description="Why it has no statistics.")
     score: float | None
     observations: int | None
@@ -80,6 +87,7 @@ class Fallen(Reply):
     reason: str
     count: int
     examples: list[str]
+    fate: str | None = Field(default=None, description="Theirs in the trial table.")
 
 
 class StageReport(Reply):
@@ -90,7 +98,9 @@ class StageReport(Reply):
     metric: str
     entrants: int
     survivors: list[Pick]
-    values: list[float | None] = Field(description="Each survivor's metric.")
+    values: list[float | None] = Field(
+        description="Each survivor's metric, turned so that the tested side is positive."
+    )
     fell: list[Fallen]
 
     @property

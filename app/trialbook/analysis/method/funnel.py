@@ -5,6 +5,7 @@ Indices are into the family's attempts, which begin with the search's own.
 
 from collections import defaultdict
 from dataclasses import dataclass, replace
+from typing import NamedTuple
 
 import numpy as np
 
@@ -49,7 +50,8 @@ class StageRun:
 class Funnel:
     """The rule's course. `evidence` is the whole family's in the last window.
 
-    `bars` and `fates` cover the search's own attempts: why one could never win, and what became of each.
+    `bars`, `fates` and `lost_at` cover the search's own attempts: why one could never win, what became of each, and
+    its value of the metric that it fell on. `lost_on` names that metric for each fate.
     """
 
     family: Family
@@ -60,6 +62,8 @@ class Funnel:
     fates: list[str]
     selected: Index
     manual: Manual | None
+    lost_on: dict[str, str]
+    lost_at: Floats
 
     @property
     def combined(self) -> bool:
@@ -83,6 +87,7 @@ class Funnel:
 def apply_rule(family: Family, groups: list[Group], bars: list[str | None], manual: Manual | None) -> Funnel:
     rule, runs = family.protocol.rule, list[StageRun]()
     fates = ["superseded by its rerun"] * len(family.own)
+    lost_on, lost_at = dict[str, str](), np.full(len(family.own), np.nan)
     counted = np.array([not attempt.rerun for attempt in family.attempts], np.bool_)
     everyone = np.flatnonzero(counted[: len(family.own)])
     stages = folds(family, rule.walk_forward) if rule.walk_forward else rule.stages
@@ -95,15 +100,17 @@ def apply_rule(family: Family, groups: list[Group], bars: list[str | None], manu
         evidence = Evidence.of(family, groups, stage.window, among)
         on_fresh_dates = follows and all(earlier.window for earlier in stages[:number])
         step = _step(family, stage, 0 if on_fresh_dates else family.counts.counted)
-        run, fell = _run(evidence, step, entrants, bars)
+        run, falls = _run(evidence, step, entrants, bars, "" if len(rule.stages) == 1 else f"stage {number}: ")
         runs.append(run)
         _mark(fates, continued, "continued in another attempt")
-        for reason, lost in fell.items():
-            _mark(fates, lost.tolist(), reason if len(rule.stages) == 1 else f"stage {number}: {reason}")
+        for fall in falls:
+            _mark(fates, fall.lost.tolist(), fall.fate)
+            if fall.metric:
+                lost_on[fall.fate], lost_at[fall.lost] = fall.metric, fall.values
     selected = np.array([_named(family, manual, bars)]) if manual else runs[-1].survivors
     _mark(fates, runs[-1].survivors.tolist(), "passed over for a manual choice")
     _mark(fates, selected.tolist(), "selected")
-    return Funnel(family, groups, bars, runs, evidence, fates, selected, manual)
+    return Funnel(family, groups, bars, runs, evidence, fates, selected, manual, lost_on, lost_at)
 
 
 def _mark(fates: list[str], indices: list[int], fate: str) -> None:
@@ -111,17 +118,31 @@ def _mark(fates: list[str], indices: list[int], fate: str) -> None:
         fates[index] = fate
 
 
+class _Fall(NamedTuple):
+    """Those who fell for one reason, with their values of the metric that it tests, if it tests one."""
+
+    reason: str
+    fate: str
+    lost: Index
+    metric: str | None = None
+    values: Floats | None = None
+
+
 def _run(
-    evidence: Evidence, step: stats.Step, entrants: Index, bars: list[str | None]
-) -> tuple[StageRun, dict[str, Index]]:
-    """One stage, and those who fell at it, by reason."""
-    fell, alive = _screen(evidence, entrants, step.metric, bars)
+    evidence: Evidence, step: stats.Step, entrants: Index, bars: list[str | None], stage: str
+) -> tuple[StageRun, list[_Fall]]:
+    """One stage, and those who fell at it. `stage` begins each of their fates."""
+    screened, alive = _screen(evidence, entrants, step.metric, bars)
+    falls = [_Fall(reason, stage + reason, lost) for reason, lost in screened.items()]
     metrics = evidence.metrics(step.needs)
     outcome = stats.apply_step(step, metrics, alive)
-    fell |= {_reason(test): lost for test, lost in outcome.fell.items()}
-    fallen = [_fallen(evidence.family, reason, lost) for reason, lost in fell.items()]
+    for test, lost in outcome.fell.items():
+        reason, metric = _reason(test), step.metric if test == "rank" else test.removeprefix("bound:")
+        measured = (metric, metrics[metric][lost]) if metric in metrics else (None, None)
+        falls.append(_Fall(reason, stage + reason, lost, *measured))
+    fallen = [_fallen(evidence.family, fall) for fall in falls]
     values = metrics[step.metric][outcome.survivors]
-    return StageRun(evidence.window, step, entrants, outcome.survivors, values, fallen), fell
+    return StageRun(evidence.window, step, entrants, outcome.survivors, values, fallen), falls
 
 
 def _carried(family: Family, survivors: Index, window: Span | None) -> tuple[Index, list[int]]:
@@ -179,8 +200,9 @@ def _reason(test: str) -> str:
     return _REASONS.get(test) or f"failed the filter on {test.removeprefix('bound:')}"
 
 
-def _fallen(family: Family, reason: str, lost: Index) -> Fallen:
-    return Fallen(reason=reason, count=len(lost), examples=[family.own[index].trial.key for index in lost[:_EXAMPLES]])
+def _fallen(family: Family, fall: _Fall) -> Fallen:
+    examples = [family.own[index].trial.key for index in fall.lost[:_EXAMPLES]]
+    return Fallen(reason=fall.reason, count=len(fall.lost), examples=examples, fate=fall.fate)
 
 
 def _named(family: Family, manual: Manual, bars: list[str | None]) -> int:

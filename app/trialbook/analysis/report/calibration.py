@@ -5,7 +5,7 @@ Each simulated history is entered in a ledger of its own, in memory, and judged 
 
 from collections.abc import Sequence
 from dataclasses import asdict, dataclass, field
-from functools import partial
+from itertools import count
 
 from trialbook import stats
 from trialbook.analysis.availability import need
@@ -21,7 +21,7 @@ from trialbook.record.protocol import Protocol
 from trialbook.record.series import Blob, Calendar, Observations
 from trialbook.schema import statistics as results
 from trialbook.stats.bootstrap.blocks import block_edges
-from trialbook.stats.bootstrap.calibration import replicates_for
+from trialbook.stats.bootstrap.calibration import HISTORIES, replicates_for, usable_trials
 from trialbook.stats.panel import Index
 
 # Every simulated history repeats each fold, so more would take many minutes.
@@ -29,14 +29,27 @@ MAX_FOLDS = 60
 _NAME = "simulated"
 
 
-def calibration(workings: Workings) -> results.Calibration:
-    """Whether the family is open is left out: it is the same for every history, and no test could change it."""
-    judgement, inference = workings.judgement, workings.inference
+def sample(workings: Workings) -> tuple[Group, stats.Moments]:
+    """The series that the verdict rests on, if they can be calibrated."""
+    inference = workings.inference
     inference.require_one_trial()
     group, moments = need(inference.sample)
+    if workings.judgement.test == "walk_forward" and len(inference.funnel.runs) > MAX_FOLDS:
+        raise UnavailableError(f"A walk-forward rule can be calibrated with up to {MAX_FOLDS} folds.")
+    usable_trials(moments)
+    return group, moments
+
+
+def calibration(workings: Workings) -> results.Calibration:
+    """Whether the family is open is left out: it is the same for every history, and no test could change it."""
+    judgement, inference, (group, moments) = workings.judgement, workings.inference, sample(workings)
+    simulated = count(1)
+
+    def decide(panel: stats.ArrayPanel, _: Index, seed: int) -> int | None:
+        group.panel.source.progress("judging simulated histories", next(simulated), HISTORIES)
+        return _winner_if_it_passes(judgement, group, panel, seed)
+
     if judgement.test == "walk_forward":
-        if len(inference.funnel.runs) > MAX_FOLDS:
-            raise UnavailableError(f"A walk-forward rule can be calibrated with up to {MAX_FOLDS} folds.")
         group = inference.over_all_dates()
         moments = stats.describe(group.panel)
     found = stats.calibrate(
@@ -46,7 +59,7 @@ def calibration(workings: Workings) -> results.Calibration:
         seed=inference.family.search.seed,
         annual_sharpe=workings.planted_sharpe,
         periods_per_year=inference.protocol.periods_per_year,
-        decide=partial(_winner_if_it_passes, judgement, group),
+        decide=decide,
     )
     return results.Calibration(**asdict(found), test=judgement.test)
 
@@ -67,7 +80,7 @@ class _Ledger:
         return [self.blobs[digest] for digest in hashes]
 
 
-def _winner_if_it_passes(real: Judgement, group: Group, panel: stats.ArrayPanel, _: Index, seed: int) -> int | None:
+def _winner_if_it_passes(real: Judgement, group: Group, panel: stats.ArrayPanel, seed: int) -> int | None:
     # A long record was summed over runs of periods, each of which takes its last date.
     times = group.panel.times[block_edges(group.panel.periods, panel.periods)[1:] - 1]
     calendar, ledger = Calendar(times, group.dated), _Ledger(seed)

@@ -4,7 +4,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
 
-from trialbook.analysis.availability import or_unavailable
+from trialbook.analysis.availability import need, or_unavailable
 from trialbook.analysis.method.inference import ADJUSTMENTS
 from trialbook.analysis.report import calibration, diagnostics, skill, tests, worth
 from trialbook.analysis.report.diagnostics import Workings
@@ -19,12 +19,13 @@ class Listed:
     """`compute` raises `UnavailableError` with the reason if it has no answer.
 
     Raise `version` when a change moves a number: replay then lists the recorded figure as retired. It is None for a
-    figure that the method gives, which always replays. One that is `costly` comes only on request.
+    figure that the method gives, which always replays. One that is costly comes only on request, and
+    `costly` raises the reason if a request would be in vain.
     """
 
     compute: Callable[[Workings], Statistic]
     version: int | None = 1
-    costly: bool = False
+    costly: Callable[[Workings], object] | None = None
 
 
 STATISTICS = {
@@ -35,7 +36,7 @@ STATISTICS = {
     "newey_west": Listed(tests.newey_west),
     "maximum": Listed(tests.maximum, version=2),
     "spa": Listed(tests.spa, version=2),
-    "procedure": Listed(tests.procedure, costly=True),
+    "procedure": Listed(tests.procedure, costly=lambda workings: need(workings.inference.joint)),
     "geometry": Listed(tests.geometry),
     "sensitivity": Listed(sensitivity),
     "pbo": Listed(diagnostics.overfitting, version=2),
@@ -48,7 +49,7 @@ STATISTICS = {
     "spurious_ic": Listed(diagnostics.spurious_ic),
     "gaussian_reference": Listed(diagnostics.gaussian_reference),
     "walk_forward": Listed(diagnostics.walk_forward, version=2),
-    "calibration": Listed(calibration.calibration, version=2, costly=True),
+    "calibration": Listed(calibration.calibration, version=2, costly=calibration.sample),
 }
 
 
@@ -65,6 +66,7 @@ def _versioned(name: str, workings: Workings) -> Statistic | Unavailable:
             and not workings.asks_for(name)
             and name not in (workings.inference.protocol.test, workings.judgement.test)
         ):
+            listed.costly(workings)
             raise UnavailableError(f"It is costly, so it comes on request: include={name}.")
         return listed.compute(workings)
 

@@ -9,12 +9,13 @@ import numpy as np
 from trialbook import stats
 from trialbook.analysis.method.funnel import Funnel
 from trialbook.analysis.method.judgement import Judgement
+from trialbook.analysis.report.listings import natural
 from trialbook.analysis.series.panel import Excess
 from trialbook.record.entries import Status, Trial
 from trialbook.record.protocol import Protocol
 from trialbook.record.series import Floats
 from trialbook.schema.replies import finite
-from trialbook.schema.reports import TrialRow
+from trialbook.schema.reports import TrialRow, as_posted
 from trialbook.stats.panel import Index
 
 Column: TypeAlias = Literal[
@@ -62,14 +63,20 @@ class Table:
                 "start": attempt.ranges[0][0] if attempt.ranges else None,
                 "end": attempt.ranges[-1][1] if attempt.ranges else None,
                 "fate": inference.funnel.fates[index],
+                **_lost_on(inference.funnel, index),
                 "unavailable": inference.why_unavailable(index),
             }
         )
 
     def order(
-        self, sort: Column = "id", descending: bool = False, status: Status | None = None, text: str | None = None
+        self,
+        sort: Column = "id",
+        descending: bool = False,
+        status: Status | None = None,
+        text: str | None = None,
+        fate: str | None = None,
     ) -> Index:
-        """The rows with this status and with `text` in their key. Rows without a value come last."""
+        """The rows with this status and fate, and with `text` in their key. Rows without a value come last."""
         own, direction = self.judgement.family.own, -1 if descending else 1
         if sort in self.columns:
             order = np.argsort(direction * self.columns[sort], kind="stable")
@@ -78,12 +85,14 @@ class Table:
         elif sort == "id":
             order = np.arange(len(own))[::direction]
         else:
-            texts = [getattr(attempt.trial, sort) for attempt in own]
+            texts = [natural(getattr(attempt.trial, sort)) for attempt in own]
             order = np.array(sorted(range(len(own)), key=texts.__getitem__, reverse=descending), np.intp)
         if status or text:
-            wanted = (text or "").casefold()
+            wanted = (text or "").strip().casefold()
             kept = [status in (None, row.trial.status) and wanted in row.trial.key.casefold() for row in own]
             order = order[np.array(kept, np.bool_)[order]]
+        if fate:
+            order = order[np.array([own == fate for own in self.judgement.inference.funnel.fates], np.bool_)[order]]
         return order
 
 
@@ -99,6 +108,13 @@ def estimates(protocol: Protocol, known: Mapping[str, Floats]) -> dict[str, Floa
         "t_statistic": sign * known["t"],
         "probabilistic_sharpe": stats.probabilistic_sharpe(*shape),
     }
+
+
+def _lost_on(funnel: Funnel, index: int) -> dict[str, str | float | None]:
+    if not (metric := funnel.lost_on.get(funnel.fates[index])):
+        return {}
+    value = as_posted(metric, funnel.lost_at[index], funnel.family.protocol.direction)
+    return {"lost_on": metric, "lost_at": finite(value)}
 
 
 def _adjusted_p(judgement: Judgement) -> Floats:

@@ -65,6 +65,7 @@ async def list_trials(
     order: Literal["asc", "desc"] = "asc",
     status: Status | None = None,
     contains: Annotated[str | None, Query(description="Text in the key.")] = None,
+    fate: Annotated[str | None, Query(description="What became of them, such as `outranked`.")] = None,
     offset: Offset = 0,
     limit: Limit = 100,
     prefer: Prefer = "",
@@ -72,7 +73,7 @@ async def list_trials(
     """Every attempt, with its statistics and adjusted p-values."""
 
     def show(description: Description, at: int) -> Page[TrialRow]:
-        rows = description.table.order(sort, order == "desc", status, contains)
+        rows = description.table.order(sort, order == "desc", status, contains, fate)
         return listings.page(rows, description.table.row, at, offset, limit)
 
     return await answer(request, name, position, show)

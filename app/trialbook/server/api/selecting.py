@@ -26,10 +26,10 @@ async def record(session: Session, name: str, post: SelectionPost, key: str | No
     return written.entries[0].position if written.entries else choosing.id
 
 
-async def read(session: Session, id: int) -> Selection:
+async def read(session: Session, id: int, position: int | None = None) -> Selection:
     """One that an earlier method recorded is judged again by the newest."""
     state, today = session.latest, None
     entry = state.history.get(entries.Selection, id)
     if selections.is_of_earlier_method(body := entry.body):
         today = (await described(session, body.search, body.at, manual=body.manual)).judgement
-    return await run_in_threadpool(selections.read, state.history, entry, max(id, state.size), today)
+    return await run_in_threadpool(selections.read, state.history, entry, max(id, position or state.size), today)

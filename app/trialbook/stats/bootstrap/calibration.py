@@ -27,6 +27,10 @@ MAX_PERIODS = 5000
 # The smallest effect that is located this often is sought, in so many halvings, between these standard errors.
 WANTED_POWER = 0.8
 HALVINGS = 5
+# These give a rate of 5% a standard error of 1.5 points.
+REPETITIONS = 200
+# With no edge, with the planted one, and half as many at each halving.
+HISTORIES = 2 * REPETITIONS + HALVINGS * REPETITIONS // 2
 SMALLEST_EFFECT, LARGEST_EFFECT = 1.0, 32.0
 # A simulated test has enough replicates for about this many to reach its cutoff, within these bounds.
 EXCEEDANCES = 20
@@ -95,7 +99,7 @@ def calibrate(
     seed: int = 0,
     alpha: float = 0.05,
     two_sided: bool = False,
-    repetitions: int = 200,
+    repetitions: int = REPETITIONS,
     *,
     annual_sharpe: float = 1.0,
     periods_per_year: float = TRADING_DAYS,
@@ -112,10 +116,7 @@ def calibrate(
         if not 0 < value < np.inf:
             raise InvalidError(f"{name} must be a positive number, not {value}.", field=name)
     periods = min(panel.periods, MAX_PERIODS)
-    usable = np.flatnonzero(moments.varies & (moments.nonzero >= MIN_BLOCKS))
-    if not len(usable):
-        raise UnavailableError(f"Calibration needs a varying series with {MIN_BLOCKS} non-zero observations.")
-    trials = spaced(usable, min(MAX_TRIALS, MAX_CELLS // periods))
+    trials = spaced(usable_trials(moments), min(MAX_TRIALS, MAX_CELLS // periods))
     values = gather(panel, block_sums, periods, trials=trials)
     count, mean, _ = centre(values)
     sample = ArrayPanel(values - mean[:, None])
@@ -129,6 +130,12 @@ def calibrate(
     decide = decide or partial(_joint_decision, counted, alpha, two_sided, periods_per_year * periods / panel.periods)
     world = _World(sample.values, trials, shifts, block_edges(periods, blocks), orders, decide)
     return _measure(world, annual_sharpe, sharpe_per_error)
+
+
+def usable_trials(moments: Moments) -> Index:
+    if not len(usable := np.flatnonzero(moments.varies & (moments.nonzero >= MIN_BLOCKS))):
+        raise UnavailableError(f"Calibration needs a varying series with {MIN_BLOCKS} non-zero observations.")
+    return usable
 
 
 def replicates_for(alpha: float) -> int:

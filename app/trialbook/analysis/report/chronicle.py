@@ -1,0 +1,63 @@
+"""Entries with what later ones have made of them, for timelines and lists."""
+
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, field
+
+from trialbook.analysis.claims import standing
+from trialbook.analysis.holdouts import exposures
+from trialbook.analysis.method.recorded import recorded
+from trialbook.record import entries
+from trialbook.record.decisions import Verdict
+from trialbook.record.entries import Body, Entry
+from trialbook.record.forward import Forward, ForwardEnd, ForwardReturns
+from trialbook.record.history import History
+from trialbook.schema.holdouts import Exposure
+
+
+@dataclass(frozen=True)
+class Line:
+    """A trial has its `leaks`, a selection its `verdict`, and a look or its result the `look`, one of `planned`."""
+
+    entry: Entry[Body]
+    leaks: list[Exposure] = field(default_factory=list)
+    verdict: Verdict | None = None
+    look: Exposure | None = None
+    planned: int = 1
+
+
+def lines(history: History, found: Iterable[Entry[Body]], position: int) -> list[Line]:
+    return [_line(history, entry, position) for entry in found]
+
+
+def _line(history: History, entry: Entry[Body], position: int) -> Line:
+    match body := entry.body:
+        case entries.Trial():
+            return Line(entry, leaks=list(leaks_by(history, history.get(entries.Trial, entry.position), position)))
+        case entries.Selection():
+            lineage = standing.lineage_of(history, body, position)
+            return Line(entry, verdict=standing.verdict_of(lineage, recorded(body).in_sample_verdict))
+        case entries.Exposure() | entries.Outcome():
+            id = body.exposure if isinstance(body, entries.Outcome) else entry.position
+            look = exposures.describe(history, history.get(entries.Exposure, id), position)
+            return Line(entry, look=look, planned=len(history.holdouts[look.holdout].sealing.body.looks))
+    return Line(entry)
+
+
+def leaks_by(history: History, trial: Entry[entries.Trial], position: int) -> Iterator[Exposure]:
+    """One for each holdout that it reached into, or may have."""
+    for log in history.sealed(history.searches[trial.body.search].dataset, position):
+        yield from exposures.leaks_of(history, log.sealing.body, position).among([trial])
+
+
+def search_of(history: History, body: Body) -> str | None:
+    """The search that an entry belongs to, if any."""
+    match body:
+        case entries.Search():
+            return body.name
+        case entries.Outcome():
+            return search_of(history, history.entries[body.exposure - 1].body)
+        case entries.Exposure() | Forward():
+            return search_of(history, history.entries[body.selection - 1].body) if body.selection else None
+        case ForwardReturns() | ForwardEnd():
+            return history.forward[body.forward].search
+    return getattr(body, "search", None)
