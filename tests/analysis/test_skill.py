@@ -6,6 +6,7 @@ import pytest
 import statsmodels.api as sm
 
 import trialbook
+from benchmarks.calibration import rates
 from tests.ledgers import grid, shared
 from trialbook.errors import ConflictError, InvalidError
 
@@ -165,3 +166,8 @@ def test_an_import_takes_factors_from_a_file(book, cli, tmp_path):
         report = cli(*command, "--factors", tmp_path / "factors.csv", "--json").json()["report"]
         assert report["statistics"]["factor_model"]["betas"] == pytest.approx({"market": 1.5, "value": 0}, abs=0.03)
     assert "open with other factors" in cli(*command, "--factors", tmp_path / "other.csv").err
+
+
+def test_coin_flips_on_the_real_market_pass_only_against_cash():
+    passed = rates("beta", "coin-flip timing: 1080 months, best of 20", 60)
+    assert passed["with factors"] < 15 < 90 < passed["against cash"]
