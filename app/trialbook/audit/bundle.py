@@ -36,7 +36,7 @@ def needed(history: History, size: int, search: str | None) -> dict[str, tuple[i
     """Each hash that the bundle holds, in order, with its length and the first entry in scope to name it."""
     entries: list[Entry[Body]] = []
     for log in (logs := in_scope(history, size, search)):
-        entries += [*log.protocols(size), *upto(log.trials, size)]
+        entries += [*log.protocols(size), *upto(log.trials, size), *upto(log.placebos, size)]
     for holdout in {holdout for dataset in {log.dataset for log in logs} for holdout in history.sealed(dataset, size)}:
         outcomes = (history.outcomes.get(look.position) for look in holdout.exposures)
         entries += [outcome for outcome in outcomes if outcome and outcome.position <= size]

@@ -14,7 +14,7 @@ from trialbook.analysis.report import selections, stages
 from trialbook.analysis.report.description import analyse
 from trialbook.analysis.report.statistics import STATISTICS
 from trialbook.analysis.series.panel import Source
-from trialbook.audit import bundle, forward
+from trialbook.audit import bundle, forward, placebos
 from trialbook.audit.comparisons import Comparison, compare
 from trialbook.audit.verify import Verified
 from trialbook.errors import InvalidError, NotFoundError, UnknownVersionError, VerificationError
@@ -22,10 +22,11 @@ from trialbook.record import entries
 from trialbook.record.entries import Entry, Outcome, Selection
 from trialbook.record.forward import Forward
 from trialbook.record.history import History
+from trialbook.record.placebos import Placebo
 from trialbook.schema.reports import StageReport
 
 # These lists grow and change with each release. What they mean for the verdict is in the decision.
-_VIEWS = ("findings", "holdouts", "claims")
+_VIEWS = ("findings", "holdouts", "claims", "placebos")
 _SHAPE = ("skewness", "kurtosis")
 _ADJUSTED = "|".join(["romano_wolf", *ADJUSTMENTS])
 _REQUIRED_OF_SELECTION = (
@@ -76,12 +77,18 @@ def _in_scope(history: History, search: str | None) -> list[Entry[Any]]:
         if history.get(entries.Exposure, exposure).body.selection in chosen
     ]
     followed = (log.opening for log in history.forward.values() if log.opening.body.selection in chosen)
-    return [*chosen.values(), *tested, *followed]
+    registered = (entry for log in logs for entry in log.placebos if isinstance(entry.body, Placebo))
+    return [*chosen.values(), *tested, *followed, *registered]
 
 
 def _replay_forward(history: History, entry: Entry[Forward], source: Source) -> Replayed:
     log = history.forward[entry.position]
     return Replayed(log.id, "forward test", log.search, list(forward.comparisons(history, log, source.blobs)))
+
+
+def _replay_placebo(history: History, entry: Entry[Placebo], source: Source) -> Replayed:
+    compared = placebos.comparisons(history, history.placebo(entry.position), source.blobs)
+    return Replayed(entry.position, "placebo", entry.body.search, list(compared))
 
 
 def _replay_look(history: History, entry: Entry[Outcome], source: Source) -> Replayed:
@@ -141,4 +148,5 @@ _REPLAYERS: dict[type, Callable[[History, Entry[Any], Source], Replayed]] = {
     Selection: _replay_selection,
     Outcome: _replay_look,
     Forward: _replay_forward,
+    Placebo: _replay_placebo,
 }

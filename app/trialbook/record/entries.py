@@ -14,6 +14,7 @@ from trialbook.record import canonical, limits, stamps
 from trialbook.record.decisions import Decision
 from trialbook.record.fields import Alpha, Count, Days, Key, Model, Name, Position, Sha256, Span, Stamp, Text
 from trialbook.record.forward import Forward, ForwardEnd, ForwardReturns
+from trialbook.record.placebos import Placebo, PlaceboRun
 from trialbook.record.protocol import Factor, Protocol
 from trialbook.record.rulings import Ruling
 from trialbook.record.series import Series
@@ -277,7 +278,7 @@ class Outcome(Model):
 
 Body: TypeAlias = (
     Trial | Dataset | Link | Revision | Search | Amendment | Retraction | Note | Selection | Holdout | Deposit
-    | Exposure | Outcome | Void | Ruling | Forward | ForwardReturns | ForwardEnd
+    | Exposure | Outcome | Void | Ruling | Forward | ForwardReturns | ForwardEnd | Placebo | PlaceboRun
 )  # fmt: skip
 # The format in which each kind is written. Raise it when the kind gains a field, so that earlier releases ask for an
 # upgrade. A kind starts at the newest format.
@@ -300,6 +301,8 @@ FORMATS = {
     "forward": 2,
     "forward_returns": 2,
     "forward_end": 2,
+    "placebo": 2,
+    "placebo_run": 2,
 }
 B_co = TypeVar("B_co", covariant=True)
 

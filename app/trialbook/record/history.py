@@ -18,6 +18,8 @@ from trialbook.record import entries as kinds
 from trialbook.record.entries import Body, Entry
 from trialbook.record.forward import Forward, ForwardEnd, ForwardReturns
 from trialbook.record.forward_log import ForwardLog
+from trialbook.record.placebo_log import PlaceboLog
+from trialbook.record.placebos import Placebo, PlaceboRun
 from trialbook.record.protocol import Protocol
 from trialbook.record.rulings import Ruling
 from trialbook.record.series import Series
@@ -77,6 +79,7 @@ class SearchLog:
     voids: list[Entry[kinds.Void]] = field(default_factory=list)
     notes: list[Entry[kinds.Note]] = field(default_factory=list)
     selections: list[Entry[kinds.Selection]] = field(default_factory=list)
+    placebos: list[Entry[Placebo | PlaceboRun]] = field(default_factory=list)
 
     @property
     def name(self) -> str:
@@ -109,9 +112,9 @@ class SearchLog:
         return [*retractions, *(void for void in upto(self.voids, position) if void.position > began)]
 
     def changed(self, position: int) -> int:
-        """The last position at which its protocol or trials changed."""
+        """The last position at which its protocol, trials or placebos changed."""
         logs: list[Sequence[Entry[Any]]] = [[self.opening], self.amendments, self.trials, self.retractions, self.voids]
-        return max(log[count - 1].position for log in logs if (count := count_upto(log, position)))
+        return max(log[count - 1].position for log in (*logs, self.placebos) if (count := count_upto(log, position)))
 
 
 @dataclass(eq=False)
@@ -140,6 +143,7 @@ class History:
         self.holdouts: dict[str, HoldoutLog] = {}
         self.outcomes: dict[int, Entry[kinds.Outcome]] = {}
         self.forward: dict[int, ForwardLog] = {}
+        self.placebos: dict[int, PlaceboLog] = {}
         self.idempotent: dict[str, Entry[Body]] = {}
         self.blobs: dict[str, int] = {}
         self.rulings: list[Entry[Ruling]] = []
@@ -161,6 +165,9 @@ class History:
         if id not in self.forward:
             raise NotFoundError(f"There is no forward test {id}.", "id")
         return self.forward[id]
+
+    def placebo(self, id: int) -> PlaceboLog:
+        return self.placebos[self.get(Placebo, id).position]
 
     def linked(self, dataset: str, position: int, ever: bool = False) -> dict[str, Edge | None]:
         """The datasets that are the same data at `position`, or `ever` were, each with the edge that reached it."""
@@ -242,6 +249,12 @@ class History:
                 self.forward[body.forward].add(entry)
             case ForwardEnd():
                 self.forward[body.forward].end = entry
+            case Placebo():
+                self.searches[body.search].placebos.append(entry)
+                self.placebos[entry.position] = PlaceboLog(entry, leaf)
+            case PlaceboRun():
+                self.placebos[body.placebo].runs.append(entry)
+                self.searches[self.placebos[body.placebo].opening.body.search].placebos.append(entry)
 
     def _add_trial(self, entry: Entry[kinds.Trial]) -> None:
         trial, log = entry.body, self.searches[entry.body.search]
@@ -288,7 +301,7 @@ class History:
 def series_of(body: Body) -> list[Series]:
     """The series that an entry names."""
     match body:
-        case kinds.Trial(series=Series() as series):
+        case kinds.Trial(series=Series() as series) | PlaceboRun(series=series):
             return [series]
         case kinds.Search() | kinds.Amendment():
             benchmark = body.protocol.benchmark.series if body.protocol.benchmark else None

@@ -9,6 +9,7 @@ from pydantic import ConfigDict, Field, model_validator
 from trialbook.record import canonical, limits
 from trialbook.record.fields import Alpha, Count, Key, Model, Name, Params, Position, Text, Value, identity
 from trialbook.record.lazy import lazy
+from trialbook.record.placebos import Automated
 from trialbook.record.rules import Rule
 from trialbook.record.series import Series
 
@@ -103,6 +104,7 @@ class Terms(Model, Generic[B]):
     stopping_rule: Text | None = None
     execution_assumptions: Text | None = None
     feature_fit_boundaries: Text | None = None
+    placebo: Automated | None = Field(default=None, exclude_if=lambda placebo: placebo is None)
 
 
 class Protocol(Terms[Benchmark]):

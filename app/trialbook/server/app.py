@@ -16,6 +16,7 @@ from trialbook.server.api import (
     holdouts,
     log,
     overview,
+    placebos,
     problems,
     reports,
     rulings,
@@ -57,7 +58,7 @@ def create_app(ledger: Ledger) -> FastAPI:
         telemetry={"logs": False, "tracing": False, "metrics": False, "auto_configure": False},
     )
     app.state.ledger, app.state.registry = ledger, CollectorRegistry()
-    for module in (trials, reports, overview, searches, datasets, holdouts, forward, claims, rulings, log):
+    for module in (trials, reports, overview, searches, datasets, holdouts, forward, placebos, claims, rulings, log):
         app.include_router(module.router, prefix="/v1/projects/{project}")
     app.include_router(admin.router, prefix="/v1")
     app.include_router(health.public)

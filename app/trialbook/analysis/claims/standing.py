@@ -5,6 +5,7 @@ from typing import TypeAlias
 
 from trialbook.analysis.claims import register
 from trialbook.analysis.claims.lineage import Lineage
+from trialbook.analysis.placebos import peeking
 from trialbook.record.decisions import Verdict
 from trialbook.record.entries import Entry, Pick, Selection
 from trialbook.record.history import History, SearchLog
@@ -20,7 +21,8 @@ Standing: TypeAlias = Callable[[History, SearchLog, Protocol, Pick | None, int, 
 def latest_decisive_claim(
     history: History, search: SearchLog, protocol: Protocol, pick: Pick | None, position: int, in_sample: Verdict
 ) -> Verdict:
-    return verdict_of(Lineage.of(history, search, protocol, pick, position), in_sample)
+    verdict = verdict_of(Lineage.of(history, search, protocol, pick, position), in_sample)
+    return peeking.withheld(verdict, peeking.objections(history, search, pick, position))
 
 
 def verdict_of(lineage: Lineage, in_sample: Verdict) -> Verdict:

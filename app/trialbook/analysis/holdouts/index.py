@@ -14,7 +14,7 @@ from trialbook.record.history import History
 
 T = TypeVar("T")
 # Entries of these kinds cannot change who has seen a sealed range.
-_IRRELEVANT = {"selection", "note", "forward", "forward_end"}
+_IRRELEVANT = {"selection", "note", "forward", "forward_end", "placebo", "placebo_run"}
 # Enough for every reader of a busy project to find the newest answers.
 _ANSWERS = 256
 

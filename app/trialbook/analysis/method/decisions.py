@@ -11,7 +11,7 @@ def decide(judgement: Judgement, position: int) -> Decision:
     history, search, protocol, p = family.history, family.search, family.protocol, judgement.p
     project = None if p is None else method.across_families(history, search, position, p)
     lost_among_families = bool(p is not None and project and p <= protocol.alpha < project.adjusted_p)
-    in_sample = "needs_holdout" if lost_among_families else judgement.verdict
+    in_sample = "needs_holdout" if lost_among_families and not judgement.peeking else judgement.verdict
     return Decision(
         method_version=method.version,
         survivors=[len(run.survivors) for run in runs],

@@ -12,6 +12,8 @@ from trialbook.analysis.method.primary import Primary, deciding_test
 from trialbook.analysis.method.recorded import survivors_digest
 from trialbook.analysis.method.versions import Method
 from trialbook.analysis.method.walk import Walk
+from trialbook.analysis.placebos import peeking
+from trialbook.analysis.placebos.closing import Closing, closing
 from trialbook.analysis.series.panel import Source
 from trialbook.record.decisions import Verdict
 from trialbook.record.entries import Manual, Pick
@@ -22,15 +24,25 @@ from trialbook.schema.statistics import DeflatedSharpe
 
 @dataclass(frozen=True, eq=False)
 class Judgement:
-    """`open` is why the family is open, and is empty if it is closed."""
+    """`adaptive` is each way in which the search may have responded to results, and `closing` what its placebo says.
+
+    `peeking` is what the placebos of the winner's backtest hold against it.
+    """
 
     method: Method
     inference: Inference
     deflated: DeflatedSharpe | Unavailable
     primary: Primary | Unavailable
-    open: list[Finding]
+    adaptive: list[Finding]
     doubts: list[stats.Doubt]
     survivors_sha256: str
+    closing: Closing
+    peeking: list[Finding]
+
+    @property
+    def open(self) -> list[Finding]:
+        """Why the family is open. Empty if it is closed."""
+        return [reason for reason in self.adaptive if reason.code not in self.closing.excused]
 
     @property
     def family(self) -> Family:
@@ -47,7 +59,8 @@ class Judgement:
 
     @property
     def p(self) -> float | None:
-        return self.primary.p if isinstance(self.primary, Primary) else None
+        """A winner must pass its search's placebo as well as the primary test."""
+        return max(self.primary.p, self.closing.p or 0.0) if isinstance(self.primary, Primary) else None
 
     @property
     def side(self) -> Literal["greater", "less"] | None:
@@ -74,7 +87,8 @@ class Judgement:
     @property
     def blocked_by(self) -> list[str]:
         """The codes of what holds a pass at `needs_holdout`."""
-        return [*(finding.code for finding in self.open), *(doubt.code for doubt in self.doubts if doubt.blocking)]
+        blocking = (doubt.code for doubt in self.doubts if doubt.blocking)
+        return [*(finding.code for finding in (*self.open, *self.peeking)), *blocking]
 
     @property
     def verdict(self) -> Verdict:
@@ -83,7 +97,7 @@ class Judgement:
             return "unavailable"
         if self.p > self.family.protocol.alpha:
             return "not_significant"
-        return "needs_holdout" if self.blocked_by else "significant"
+        return peeking.withheld("needs_holdout" if self.blocked_by else "significant", self.peeking)
 
 
 def judge(
@@ -96,7 +110,9 @@ def judge(
     deflated = or_unavailable(lambda: method.deflated_sharpe(inference))
     primary = or_unavailable(lambda: method.primary_test(inference, deflated))
     doubts = list(method.doubts(inference, primary)) if isinstance(primary, Primary) else []
-    return Judgement(method, inference, deflated, primary, method.openness(family), doubts, _survivors(funnel))
+    adaptive, pick = method.openness(family), next(iter(funnel.picks), None)
+    placebos = closing(family, pick, adaptive), peeking.objections(history, search, pick, position)
+    return Judgement(method, inference, deflated, primary, adaptive, doubts, _survivors(funnel), *placebos)
 
 
 def _survivors(funnel: Funnel) -> str:

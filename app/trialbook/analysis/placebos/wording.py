@@ -39,13 +39,16 @@ def told(reading: Reading) -> str:
         return f"{name} of {terms.key!r} has finished {done} of {terms.runs} runs. The rest count against it."
     unit = "IC" if reading.protocol.measure == "ic" else "Sharpe ratio"
     mean = number(fmean(_figure(reading, run) for run in reading.figures))
+    p = number(reading.p_value)
     on = f"on {plural(done, 'set')} of {terms.data.replace('_', ' ')} with no direction"
     if terms.of == "search":
         real = number(_figure(reading, terms.winner))
         return (
             f"{name} reran the search {on}. Its winners' mean {unit} was {mean}, and {reading.beaten_by} did as well "
-            f"as the real winner's {real} (p {number(reading.p_value)})."
+            f"as the real winner's {real} (p {p})."
         )
     found = "look-ahead" if reading.result == "look_ahead" else "no look-ahead"
     beyond = f", beyond a carry of {terms.carry:.2%} a year," if terms.carry else ""
-    return f"{name} found {found} in {terms.key!r}: {on} its mean {unit}{beyond} was {mean} (p {number(reading.p_value)})."
+    return (
+        f"{name} found {found} in {terms.key!r}: {on} its mean {unit}{beyond} was {mean} (p {number(reading.p_value)})."
+    )

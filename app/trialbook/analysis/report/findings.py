@@ -5,6 +5,7 @@ from collections.abc import Iterator
 
 from trialbook.analysis.family.members import Family
 from trialbook.analysis.method.judgement import Judgement
+from trialbook.analysis.placebos import peeking
 from trialbook.analysis.report.data import of_data
 from trialbook.record.entries import Manual
 from trialbook.schema.replies import Finding
@@ -14,7 +15,10 @@ from trialbook.schema.wording import examples, plural
 def of_judgement(judgement: Judgement) -> list[Finding]:
     doubts = [Finding(code=doubt.code, message=doubt.message) for doubt in judgement.doubts]
     of_family = _of_family(judgement.family, judgement.inference.funnel.manual)
-    return [*of_data(judgement.inference), *_of_choice(judgement), *judgement.open, *doubts, *of_family]
+    family = judgement.family
+    suspicions = peeking.suspicions(family.history, family.search, judgement.pick, family.position)
+    of_placebos = [*judgement.peeking, *suspicions, *judgement.closing.findings]
+    return [*of_placebos, *of_data(judgement.inference), *_of_choice(judgement), *judgement.open, *doubts, *of_family]
 
 
 def _of_choice(judgement: Judgement) -> Iterator[Finding]:

@@ -18,7 +18,7 @@ from trialbook.stats.worth.net import Chosen, Rivals, net_of_selection
 
 
 def winners_curse(workings: Workings) -> WinnersCurse:
-    inference, is_open = workings.inference, bool(workings.judgement.open)
+    inference, is_open = workings.inference, bool(workings.judgement.adaptive)
     protocol, sharpe = inference.protocol, inference.of_winner("sharpe")
     pick, rivals = _choice(inference, is_open)
     unit = Excess.of(protocol).sign * (pick.sd if protocol.measure == "ic" else protocol.periods_per_year**0.5)

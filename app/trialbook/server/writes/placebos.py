@@ -149,8 +149,8 @@ def _require_reproduced(blobs: Blobs, search: SearchLog, pick: Pick, position: i
     else:
         return
     raise InvalidError(
-        f"The function does not reproduce the winner {pick.key!r} on the real data: {fault}. Pass the code, parameters, "
-        "random seed and data that the winner ran with.",
+        f"The function does not reproduce the winner {pick.key!r} on the real data: {fault}. Pass the code, "
+        "parameters, random seed and data that the winner ran with.",
         "values",
     )
 

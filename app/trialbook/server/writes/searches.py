@@ -23,6 +23,7 @@ from trialbook.schema.posts import (
 from trialbook.server.drafts import Plan
 from trialbook.server.writes import factors
 from trialbook.server.writes.datasets import name_dataset, revision_id
+from trialbook.server.writes.placebos import check_declared
 from trialbook.server.writes.reserves import set_aside
 
 
@@ -53,6 +54,7 @@ def _terms(history: History, dataset: str, post: TermsPost, plan: Plan) -> dict[
 def open_search(post: SearchPost, history: History) -> Plan:
     plan = Plan()
     protocol = Protocol(**_terms(history, post.dataset, post, plan))
+    check_declared(protocol)
     if log := history.searches.get(post.name):
         differing = min(
             (
@@ -87,6 +89,7 @@ def amend(name: str, post: AmendmentPost, history: History) -> Plan:
     amended = current.model_copy(update={field: terms[field] for field in post.changes})
     if amended.measure != current.measure and log.trials:
         raise InvalidError("The measure says what the recorded numbers are. Open a new search.", "changes.measure")
+    check_declared(amended)
     if amended.differences(current):
         plan.bodies.append(Amendment(search=name, reason=post.reason, protocol=amended))
     return plan
