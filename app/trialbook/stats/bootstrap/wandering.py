@@ -23,10 +23,10 @@ HURST = 0.5 + np.array([0.025, 0.05, 0.075, 0.1, 0.15, 0.2, 0.25, 0.3, 0.35, 0.4
 # White noise about a mean that drifts: it forgets its past so many times in a record, and adds so many times the
 # noise's variance to a long sum.
 FORGETTING, DRIFT = (grid.ravel() for grid in np.meshgrid([3, 9, 27], [0.5, 1, 2, 4, 8, 16, 32]))
-# The prior chance that the whole family wanders, and that the winner alone does. Each kind of model has half of it.
-# These are as large as costs a test of independent returns no more than about a point of power.
-FAMILY_PRIOR = 0.15
-WINNER_PRIOR = 0.01
+# The prior chances that the winner alone wanders, and that the whole of a large family does. Each kind of model
+# has half. They cost a test of independent returns about a point of power.
+WINNER_PRIOR = 0.025
+FAMILY_PRIOR = 0.18
 _SHARES = np.concatenate([np.full(len(kind), 0.5 / len(kind)) for kind in (HURST, DRIFT)])
 # Faster cosines than these say little more about the slowest.
 MAX_COSINES = 256
@@ -62,8 +62,11 @@ def weigh_wandering(panel: Panel, trials: Index, block_length: int) -> Wandering
     evidence = gather(panel, _log_likelihood_ratios, block_length, trials=trials)
     sums = gather(panel, _centred_sums, max(2, min(panel.periods // block_length, MAX_COSINES)), trials=trials)
     votes = uniqueness(sums, centre(sums)[0])
-    odds = np.logaddexp(np.log(FAMILY_PRIOR) + votes @ evidence, np.log(WINNER_PRIOR) + evidence[0]) + np.log(_SHARES)
-    return Wandering(special.softmax(np.append(odds, np.log(1 - FAMILY_PRIOR - WINNER_PRIOR)))[:-1])
+    # One series can seldom tell the models apart, so there a large prior would cost power and prevent little.
+    family_prior = FAMILY_PRIOR * (1 - 1 / max(1.0, float(votes.sum())))
+    priors = np.array([[family_prior], [WINNER_PRIOR]]) * _SHARES
+    log_odds = special.logsumexp([votes @ evidence, evidence[0]], axis=0, b=priors) - np.log1p(-priors.sum())
+    return Wandering(special.softmax(np.append(log_odds, 0))[:-1])
 
 
 @cache
