@@ -18,7 +18,7 @@ from trialbook.server.api.waiting import PENDING, Prefer, described
 
 router = APIRouter(route_class=Guarded, tags=["claims"])
 # Far beyond any real Sharpe ratio or record, and small enough for the arithmetic.
-_LARGEST = 1e6
+LARGEST = 1e6
 
 
 @router.get("/claims")
@@ -37,10 +37,10 @@ async def read_plan(
     name: str,
     request: Request,
     annual_sharpe: Annotated[
-        float | None, Query(ge=-_LARGEST, le=_LARGEST, description="By default the winner's, net of selection.")
+        float | None, Query(ge=-LARGEST, le=LARGEST, description="By default the winner's, net of selection.")
     ] = None,
     years: Annotated[
-        float | None, Query(gt=0, le=_LARGEST, description="Plan a holdout that is not sealed yet.")
+        float | None, Query(gt=0, le=LARGEST, description="Plan a holdout that is not sealed yet.")
     ] = None,
     position: At = None,
     prefer: Prefer = "",
