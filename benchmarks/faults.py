@@ -172,7 +172,7 @@ def _writing(server: Server, folder: Path) -> Iterator[Rig]:
         books = [Book(Connection(url, server.key, "default", folder / f"w{n}", 60)) for n in range(WRITERS)]
         writers = [Writer(f"w{n}", book, persists=n % 2 == 0) for n, book in enumerate(books)]
         try:
-            yield (rig := Rig(server, proxy, writers, [pool.submit(it.run, stopping) for it in writers]))
+            yield (rig := Rig(server, proxy, writers, [pool.submit(writer.run, stopping) for writer in writers]))
         finally:
             stopping.set()
             proxy.shutdown()
@@ -223,8 +223,8 @@ def run(folder: Path, rounds: int) -> dict[str, Any]:
     abandoned = Counter(f"{batch.name}/0" in present for batch in batches if batch.added is None)
     return {
         "recovery_seconds": {
-            name: {"rounds": len(it), "median": round(median(it), 2), "longest": round(max(it), 2)}
-            for name, it in seconds.items()
+            name: {"rounds": len(times), "median": round(median(times), 2), "longest": round(max(times), 2)}
+            for name, times in seconds.items()
         },
         "verified_entries": verified.checkpoint.size,
         "acknowledged_batches": sum(batch.added is not None for batch in batches),

@@ -51,7 +51,7 @@ class Memory:
     def record(self, returns: Floats, params: Sequence[dict[str, Any]]) -> None:
         """`returns` is periods x trials. A column that is all NaN is a trial without a series."""
         calendar = Calendar.of(self.pace.times(len(returns)))
-        facts = (TrialFacts(key=str(number), params=its) for number, its in enumerate(params))
+        facts = (TrialFacts(key=str(number), params=chosen) for number, chosen in enumerate(params))
         series = (Observations.of(row, calendar) for row in np.ascontiguousarray(returns.T))
         self.write(Recording("s", list(map(Posted, facts, series)), self).decide)
 

@@ -22,15 +22,15 @@ def weight(client: httpx.Client, page: str, query: dict[str, str]) -> int:
     if (charts := reply.text.count('class="chart"')) != 7:
         sys.exit(f"The page has {charts} charts, so it is not the whole page.")
     assets = (client.get(f"/static/{name}").raise_for_status() for name in ("pages.css", "icon.svg"))
-    return sum(len(it.content) for it in (reply, *assets))
+    return sum(len(part.content) for part in (reply, *assets))
 
 
 def main() -> None:
-    with bench() as it, httpx.Client(base_url=it.server.url, timeout=600) as client:
-        search = it.search()
+    with bench() as rig, httpx.Client(base_url=rig.server.url, timeout=600) as client:
+        search = rig.search()
         search.record_many(returns(TRIALS, PERIODS), params(TRIALS), dates=days(PERIODS))
         search.report()
-        client.post("/sign-in", data={"key": it.server.key})
+        client.post("/sign-in", data={"key": rig.server.key})
         load = partial(weight, client, f"/projects/default/searches/{search.name}")
         print(f"{TRIALS:,} trials of {PERIODS} periods, on {machine()}")
         heading("View", "Time", "Weight")

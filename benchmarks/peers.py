@@ -59,9 +59,9 @@ def mlflow_server(bench: Bench) -> Iterator[Callable[[int], float]]:
         experiment = client.create_experiment("benchmark")
 
         def record(series: np.ndarray) -> None:
-            for its, values in zip(params(len(series)), series, strict=True):
+            for chosen, values in zip(params(len(series)), series, strict=True):
                 run = client.create_run(experiment).info.run_id
-                client.log_batch(run, params=[Param(name, str(value)) for name, value in its.items()])
+                client.log_batch(run, params=[Param(name, str(value)) for name, value in chosen.items()])
                 np.save(file, values)
                 client.log_artifact(run, str(file))
                 client.set_terminated(run)

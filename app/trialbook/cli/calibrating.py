@@ -45,7 +45,11 @@ def _reference(as_json: bool) -> None:
         return print_json(cells)
     typer.echo("Percent of 50,000 Gaussian families with a rejection at 5%; the control shifts one trial 3 errors.")
     rows = (
-        [it.trials, f"{it.correlation:.1f}", *(f"{rate:.2f}" for rate in (it.naive, it.corrected, it.control))]
-        for it in cells
+        [
+            cell.trials,
+            f"{cell.correlation:.1f}",
+            *(f"{rate:.2f}" for rate in (cell.naive, cell.corrected, cell.control)),
+        ]
+        for cell in cells
     )
     return print_table(("trials", "correlation", "naive", "corrected", "control"), rows)

@@ -39,7 +39,10 @@ def demo(
     typer.echo(f"Two searches of {_TRIALS:,} strategies on {_DAYS:,} simulated days. In the second, strategy=0 has a")
     typer.echo(f"true annual Sharpe of {_EDGE:g}; every other strategy is worthless.\n")
     columns = [_column(report) for report in reports]
-    print_table(("", *(it.search for it in reports)), ([label, *(it[label] for it in columns)] for label in columns[0]))
+    print_table(
+        ("", *(report.search for report in reports)),
+        ([label, *(column[label] for column in columns)] for label in columns[0]),
+    )
     return typer.echo("\n" + "\n".join(f"{report.search}: {report.summary}" for report in reports))
 
 

@@ -13,17 +13,22 @@ def grouped(helps: Mapping[str, str]) -> Callable[[Callable[..., None]], Callabl
 
     def decorate(command: Callable[..., None]) -> Callable[..., None]:
         declared = inspect.signature(command).parameters.values()
-        groups: dict[str, Any] = {it.name: it.annotation for it in declared if is_dataclass(it.annotation)}
-        own = [it for it in declared if it.name not in groups]
-        options = {it.name: it for group in groups.values() for it in _options(group, helps)}
+        groups: dict[str, Any] = {
+            parameter.name: parameter.annotation for parameter in declared if is_dataclass(parameter.annotation)
+        }
+        own = [parameter for parameter in declared if parameter.name not in groups]
+        options = {parameter.name: parameter for group in groups.values() for parameter in _options(group, helps)}
 
         def run(**given: Any) -> None:
             built = {name: _build(group, given) for name, group in groups.items()}
-            command(**{it.name: given[it.name] for it in own}, **built)
+            command(**{parameter.name: given[parameter.name] for parameter in own}, **built)
 
         parameters = [*own, *options.values()]
         vars(run)["__signature__"] = inspect.Signature(parameters)
-        run.__annotations__, run.__doc__ = {it.name: it.annotation for it in parameters}, command.__doc__
+        run.__annotations__, run.__doc__ = (
+            {parameter.name: parameter.annotation for parameter in parameters},
+            command.__doc__,
+        )
         return run
 
     return decorate
@@ -43,4 +48,10 @@ def _options(group: Any, helps: Mapping[str, str]) -> Iterator[inspect.Parameter
 
 def _build(group: Any, given: Mapping[str, Any]) -> Any:
     values = {field.name: given[field.name] for field in fields(group)}
-    return group(**{name: tuple(it) if isinstance(it, list) else it for name, it in values.items() if it is not None})
+    return group(
+        **{
+            name: tuple(value) if isinstance(value, list) else value
+            for name, value in values.items()
+            if value is not None
+        }
+    )

@@ -60,5 +60,6 @@ def show_rows(as_json: bool, items: Sequence[Any], *fields: str) -> None:
     else:
         rows = ([getattr(item, name) for name in fields] for item in items)
         print_table(
-            fields, ([", ".join(map(str, it)) if isinstance(it, list | dict) else it for it in row] for row in rows)
+            fields,
+            ([", ".join(map(str, cell)) if isinstance(cell, list | dict) else cell for cell in row] for row in rows),
         )

@@ -82,7 +82,11 @@ def trials(
     elif key and not as_json:
         print_table(("field", "value"), (pair for row in rows for pair in row if pair[1] is not None))
     else:
-        figures = [it for it in ("annual_sharpe", "ic", "score") if any(getattr(row, it) is not None for row in rows)]
+        figures = [
+            column
+            for column in ("annual_sharpe", "ic", "score")
+            if any(getattr(row, column) is not None for row in rows)
+        ]
         show_rows(as_json, rows, "key", "attempt", "status", *figures, "observations", "p_value", "adjusted_p", "fate")
         if len(rows) == limit and not as_json:
             typer.echo(f"These are the first {limit}; --limit shows more.", err=True)
@@ -98,7 +102,7 @@ def datasets(
     found = book().datasets()
     if name is None:
         return show_rows(as_json, found, "name", "searches", "holdouts", "linked")
-    one = find("dataset", name, {it.name: it for it in found})
+    one = find("dataset", name, {dataset.name: dataset for dataset in found})
     return (
         print_json(one)
         if as_json
@@ -116,7 +120,7 @@ def holdouts(
     found = book().holdouts()
     if name is None:
         return show_rows(as_json, found, "name", "dataset", "start", "end", "deposited", "exposed")
-    one = find("holdout", name, {it.name: it for it in found})
+    one = find("holdout", name, {holdout.name: holdout for holdout in found})
     columns = ("id", "kind", "time", "author", "search", "key", "selection", "confirmatory")
     return print_json(one) if as_json else show_rows(False, one.exposures, *columns)
 

@@ -7,7 +7,6 @@ An undated series counts its periods back from the end: its calendar runs from -
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from datetime import datetime
-from functools import cached_property
 from hashlib import sha256
 from typing import Protocol, Self, TypeAlias
 
@@ -16,6 +15,7 @@ from numpy.typing import NDArray
 
 from trialbook.errors import InvalidError, VerificationError
 from trialbook.record import limits, stamps
+from trialbook.record.lazy import lazy
 
 Floats: TypeAlias = NDArray[np.float64]
 Times: TypeAlias = NDArray[np.int64]
@@ -106,11 +106,11 @@ class Calendar:
             times = np.array(days, np.int64)
         return cls.of(times)
 
-    @cached_property
+    @lazy
     def digest(self) -> str:
         return sha256(self.times.data).hexdigest()
 
-    @cached_property
+    @lazy
     def gap(self) -> tuple[str, str] | None:
         steps = np.diff(self.times)
         if not self.dated or not len(steps) or steps.max() <= max(1.5 * steps.mean(), 7 * stamps.DAY):
@@ -118,7 +118,7 @@ class Calendar:
         before, after = self.times[steps.argmax() :][:2].tolist()
         return stamps.text(before, not stamps.are_dates(self.times)), stamps.text(after)
 
-    @cached_property
+    @lazy
     def ends(self) -> tuple[str | None, str | None]:
         return stamps.ends(self.times) if self.dated else (None, None)
 

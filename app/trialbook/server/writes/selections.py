@@ -27,8 +27,10 @@ class Choosing:
                 raise ConflictError("This Idempotency-Key was used for another request.", "Idempotency-Key")
             self.id = earlier.position
         elif expected:
-            same = (it for it in log.selections if it.body.manual == self.post.manual and it.body.at >= expected)
-            first = next((it for it in same if members.changed(history, log, it.body.at) <= expected), None)
+            same = (
+                entry for entry in log.selections if entry.body.manual == self.post.manual and entry.body.at >= expected
+            )
+            first = next((entry for entry in same if members.changed(history, log, entry.body.at) <= expected), None)
             self.id = first.position if first else 0
             if not first and (changed := members.changed(history, log, history.size)) > expected:
                 raise ConflictError(
