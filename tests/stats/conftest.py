@@ -5,6 +5,7 @@ import numpy as np
 import pytest
 
 from trialbook.stats import panel
+from trialbook.stats.panel import ArrayPanel
 
 
 @dataclass
@@ -29,6 +30,9 @@ class RemotePanel:
             tile.flags.writeable = False
             sent, given = pickle.loads(pickle.dumps((task, arguments)))
             yield pickle.loads(pickle.dumps(sent(tile, *given)))
+
+    def reduced(self, values, how):
+        return ArrayPanel(values)
 
 
 @pytest.fixture

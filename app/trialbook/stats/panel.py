@@ -1,6 +1,6 @@
 """A family's series on one calendar, visited a tile at a time so that the whole matrix is never needed."""
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Hashable, Iterable, Iterator
 from dataclasses import dataclass
 from typing import Any, Protocol, TypeAlias, TypeVar
 
@@ -33,8 +33,11 @@ class Panel(Protocol):
         """Yield `task(tile, *arguments)` for each `(trials, arguments)`, in order.
 
         A tile is len(trials) x periods and must not be written to. The task may run in another process:
-        it, its arguments and its result must pickle.
+        it, its arguments and its result must pickle. A panel may answer from an earlier run of the same task.
         """
+
+    def reduced(self, values: Floats, how: Hashable) -> "Panel":
+        """A panel of `values`, whose every row was worked out from that trial alone, in the way that `how` names."""
 
 
 @dataclass(frozen=True)
@@ -52,9 +55,12 @@ class ArrayPanel:
         return int(self.values.shape[1])
 
     def map(self, task: Callable[..., R], jobs: Iterable[Job]) -> Iterator[R]:
-        return (task(self._tile(trials), *arguments) for trials, arguments in jobs)
+        return (task(self.tile(trials), *arguments) for trials, arguments in jobs)
 
-    def _tile(self, trials: Index) -> Floats:
+    def reduced(self, values: Floats, how: Hashable) -> Panel:
+        return ArrayPanel(values)
+
+    def tile(self, trials: Index) -> Floats:
         consecutive = len(trials) > 0 and (np.diff(trials) == 1).all()
         return self.values[trials[0] : trials[-1] + 1] if consecutive else self.values[trials]
 
@@ -82,6 +88,9 @@ class Window:
     def map(self, task: Callable[..., R], jobs: Iterable[Job]) -> Iterator[R]:
         rows = slice(self.start, self.stop)
         return self.panel.map(_on_rows, ((trials, (rows, task, *rest)) for trials, rest in jobs))
+
+    def reduced(self, values: Floats, how: Hashable) -> Panel:
+        return self.panel.reduced(values, (how, self.start, self.stop))
 
 
 def _on_rows(tile: Floats, rows: slice, task: Callable[..., R], *arguments: Any) -> R:

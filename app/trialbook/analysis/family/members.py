@@ -3,9 +3,11 @@
 from collections import Counter
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from functools import partial
 from typing import NamedTuple, TypeAlias
 
 from trialbook.analysis.family.attempts import Attempt, FoldAttempts
+from trialbook.analysis.shelf import Shelf
 from trialbook.record.entries import Amendment, Entry, Search
 from trialbook.record.history import History, SearchLog, count_upto
 from trialbook.record.protocol import Protocol, Space
@@ -64,7 +66,7 @@ class Family:
     """`members` and `attempts` begin with the search that is judged.
 
     `first_result` is the position of the family's first result, or past the end if it has none. `alone` is the count
-    of the judged search by itself.
+    of the judged search by itself, and `seed` fixes the replicates.
     """
 
     history: History
@@ -75,13 +77,24 @@ class Family:
     first_result: int
     counts: TrialCounts
     alone: int
+    seed: int
 
     @classmethod
     def of(
-        cls, history: History, search: SearchLog, position: int, fold: FoldAttempts, count_unseen: CountUnseen
+        cls,
+        history: History,
+        search: SearchLog,
+        position: int,
+        fold: FoldAttempts,
+        count_unseen: CountUnseen,
+        seed: Callable[[Sequence[Member]], int],
+        shelf: Shelf,
     ) -> "Family":
         others = (log for log in history.family(search.dataset, position) if log is not search)
-        members = [Member.of(log, position, fold) for log in (search, *others)]
+        members = [
+            shelf.get((fold, log, log.changed(position)), partial(Member.of, log, position, fold))
+            for log in (search, *others)
+        ]
         first_result = min([position + 1, *(member.log.first_result for member in members if member.log.first_result)])
         unseen = count_unseen(members, first_result)
         counts = _counts(members, unseen)
@@ -94,6 +107,7 @@ class Family:
             first_result=first_result,
             counts=counts,
             alone=counts.in_search + sum(unseen[0]),
+            seed=seed(members),
         )
 
     @property
@@ -107,6 +121,15 @@ class Family:
     @property
     def own(self) -> list[Attempt]:
         return self.members[0].attempts
+
+
+def own_seed(members: Sequence[Member]) -> int:
+    return members[0].log.seed
+
+
+def founders_seed(members: Sequence[Member]) -> int:
+    """That of the family's first search, so that all of them share replicates, and a new one draws no others."""
+    return min(members, key=lambda member: member.log.opening.position).log.seed
 
 
 def _counts(members: Sequence[Member], unseen: Sequence[Unseen]) -> TrialCounts:

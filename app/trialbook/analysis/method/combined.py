@@ -55,5 +55,5 @@ def _repeated(inference: Inference, counted: float) -> BlendTest:
         counted,
         protocol.periods_per_year,
         protocol.replicates,
-        inference.family.search.seed,
+        inference.family.seed,
     )

@@ -160,7 +160,7 @@ def _resample(joint_test: JointTester, family: Family, sample: Sample, row: int 
         row,
         count,
         reps=protocol.replicates,
-        seed=family.search.seed,
+        seed=family.seed,
         min_block_length=protocol.min_block_length,
         two_sided=protocol.direction == "two_sided",
         alpha=protocol.alpha,

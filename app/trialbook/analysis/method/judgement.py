@@ -103,7 +103,7 @@ class Judgement:
 def judge(
     method: Method, history: History, search: SearchLog, position: int, source: Source, manual: Manual | None = None
 ) -> Judgement:
-    family = Family.of(history, search, position, method.attempts, method.count_unseen)
+    family = Family.of(history, search, position, method.attempts, method.count_unseen, method.seed, source.shelf)
     reasons = zip(method.eligibility(family), method.barred_by_values(family, source), strict=True)
     funnel = apply_rule(family, method.align(family, source), [first or second for first, second in reasons], manual)
     inference = infer(funnel, method.chances(funnel), method.joint_test)

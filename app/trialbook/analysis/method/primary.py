@@ -84,7 +84,7 @@ def repeat_rule(inference: Inference) -> stats.ProcedureTest:
         inference.count,
         periods_per_year=protocol.periods_per_year,
         reps=protocol.replicates,
-        seed=inference.family.search.seed,
+        seed=inference.family.seed,
         min_block_length=protocol.min_block_length,
         alpha=protocol.alpha,
     )

@@ -1,15 +1,15 @@
 """The table of methods. A version names the functions that decide, and a released one never changes."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 
 from trialbook import stats
 from trialbook.analysis.claims import results, standing
 from trialbook.analysis.claims.standing import Standing
-from trialbook.analysis.family import attempts, openness, unseen
+from trialbook.analysis.family import attempts, members, openness, unseen
 from trialbook.analysis.family.attempts import FoldAttempts
-from trialbook.analysis.family.members import CountUnseen, Family
+from trialbook.analysis.family.members import CountUnseen, Family, Member
 from trialbook.analysis.holdouts import method_1
 from trialbook.analysis.holdouts.looks import Look, Results, Tested
 from trialbook.analysis.method import chances, deflation, eligibility, primary, project
@@ -18,7 +18,7 @@ from trialbook.analysis.method.funnel import Funnel
 from trialbook.analysis.method.inference import Inference, JointTester
 from trialbook.analysis.method.primary import Primary
 from trialbook.analysis.method.project import AcrossFamilies
-from trialbook.analysis.series import evidence, ruin
+from trialbook.analysis.series import layout, ruin
 from trialbook.analysis.series.evidence import Group
 from trialbook.analysis.series.panel import Source
 from trialbook.errors import UnknownVersionError
@@ -35,9 +35,10 @@ class Method:
     """The slots, in the order that a decision uses them."""
 
     version: int
-    # The family: its attempts, what it counts that left no entry, and why it is open.
+    # The family: its attempts, what it counts that left no entry, the seed of its replicates, and why it is open.
     attempts: FoldAttempts
     count_unseen: CountUnseen
+    seed: Callable[[Sequence[Member]], int]
     openness: Callable[[Family], list[Finding]]
     # Its series on shared calendars, and the attempts that can win.
     align: Callable[[Family, Source], list[Group]]
@@ -66,8 +67,9 @@ METHOD_1 = Method(
     version=1,
     attempts=attempts.all_standing,
     count_unseen=unseen.all_declared,
+    seed=members.own_seed,
     openness=openness.reasons_open,
-    align=partial(evidence.groups_of, by_date=True),
+    align=layout.by_frequency,
     eligibility=eligibility.on_newest_revision,
     barred_by_values=ruin.no_bars,
     chances=chances.in_last_window,
@@ -86,7 +88,8 @@ METHOD_2 = replace(
     standing=standing.latest_decisive_claim,
     attempts=attempts.latest_standing,
     count_unseen=unseen.each_for_its_own_space,
-    align=evidence.groups_of,
+    seed=members.founders_seed,
+    align=layout.by_calendar,
     eligibility=eligibility.on_any_revision,
     barred_by_values=ruin.ruined,
     chances=chances.in_any_last_window,

@@ -75,7 +75,7 @@ def _walk(funnel: Funnel) -> Walk | None:
     test = holdout_test(
         np.concatenate([fold.values for fold in held]),
         first.trained,
-        seed=family.search.seed,
+        seed=family.seed,
         reps=family.protocol.replicates,
         rivals=(first.side * first.group.panel.values(row) for row in spaced(own_rows, RIVALS).tolist()),
         periods_per_year=periods_per_year(family, first.group),

@@ -70,7 +70,7 @@ def report_of(description: Description, position: int) -> Report:
         holdouts=holdouts,
         claims=lineage.claims,
         test=judgement.test,
-        seed=search.seed,
+        seed=family.seed,
         method_version=decision.method_version,
     )
     report = with_claims(history, report, lineage.own)

@@ -51,8 +51,15 @@ def analyse(
     manual: Manual | None = None,
 ) -> Description:
     """Judge and describe a search, reading each series once if they fit in memory, and keeping none."""
-    memory = Remembering(source.blobs)
+    memory, running = Remembering(source.blobs), [source.progress]
+
+    def progress(step: str, done: int, total: int) -> None:
+        for tell in running:  # Charts read the panels later, when no one is following.
+            tell(step, done, total)
+
     try:
-        return describe(judge(method, history, search, position, replace(source, blobs=memory), manual), include)
+        source = replace(source, blobs=memory, progress=progress)
+        return describe(judge(method, history, search, position, source, manual), include)
     finally:
         memory.forget()
+        running.clear()

@@ -56,11 +56,12 @@ def _cross_validate(inference: Inference) -> stats.Overfitting:
 def _family_overfitting(inference: Inference, among_choosable: stats.Overfitting) -> float:
     """Ranks mean something only among trials that were measured against the same benchmark."""
     group = need(inference.sample).group
-    excess = group.panel.rows[0].excess  # The search's own trials come first.
+    excess = group.panel.rows[int(group.members.argmin())].excess  # The search's own, if it has any here.
     peers = group.only(np.array([row.excess == excess for row in group.panel.rows]))
     if np.isin(peers.members, inference.funnel.choosable).all():
         return among_choosable.probability
-    return stats.cscv(peers.panel.named("cross-validating"), sensitivity=(), two_sided=inference.two_sided).probability
+    panel, two_sided = peers.panel.named("cross-validating"), inference.two_sided
+    return panel.once(("pbo", two_sided), lambda: stats.cscv(panel, sensitivity=(), two_sided=two_sided).probability)
 
 
 def overfitting(workings: Workings) -> results.Overfitting:
@@ -83,7 +84,8 @@ def effective_trials(workings: Workings) -> results.EffectiveTrials:
     inference = workings.inference
     if (trials := need(inference.joint).effective_trials) is None:
         raise UnavailableError("No trial is in the resample.")
-    ratio = stats.participation_ratio(need(inference.sample).group.panel, need(inference.sample).moments)
+    group, moments = need(inference.sample)
+    ratio = group.panel.once("participation", lambda: stats.participation_ratio(group.panel, moments))
     return results.EffectiveTrials(trials=trials, participation_ratio=ratio)
 
 

@@ -73,7 +73,7 @@ def romano_wolf(workings: Workings) -> results.RomanoWolf:
         counted_outside=inference.count - resampled,
         replicates=joint.geometry.replicates,
         block_length=joint.geometry.block_length,
-        seed=inference.family.search.seed,
+        seed=inference.family.seed,
     )
 
 

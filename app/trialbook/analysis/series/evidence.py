@@ -8,19 +8,10 @@ import numpy as np
 from trialbook import stats
 from trialbook.analysis.family.attempts import Attempt
 from trialbook.analysis.family.members import Family
-from trialbook.analysis.series.panel import (
-    Excess,
-    Frequency,
-    Row,
-    SeriesPanel,
-    Source,
-    frequency,
-    read_calendars,
-    union,
-)
+from trialbook.analysis.series.panel import Excess, SeriesPanel
 from trialbook.record import stamps
 from trialbook.record.fields import Span
-from trialbook.record.series import Floats, Times
+from trialbook.record.series import Floats
 from trialbook.stats.panel import Index, Mask
 
 _MOMENTS = ("observations", "nonzero", "mean", "sharpe", "t", "newey_west_t", "skewness", "kurtosis", "minimum")
@@ -56,38 +47,6 @@ class Group:
         return bool(self.panel.rows and self.panel.rows[0].series[0].start)
 
 
-def groups_of(family: Family, source: Source, by_date: bool = False) -> list[Group]:
-    """The family's series, apart by frequency, each group on the union of its calendars. See `Row` for `by_date`."""
-    frequencies: list[Frequency] = []
-    times: list[Times] = []
-    group_of: dict[str, int] = {}
-    for series, calendar in read_calendars(
-        source.blobs, (part for attempt in family.attempts for part in attempt.series)
-    ):
-        own = frequency(series, calendar)
-        group = next((index for index, known in enumerate(frequencies) if known.matches(own)), len(frequencies))
-        if group == len(frequencies):
-            frequencies.append(own)
-            times.append(calendar)
-        group_of[series.calendar], times[group] = group, union(times[group], calendar)
-    excess = {name: Excess.of(protocol) for name, protocol in family.protocols.items()}
-    members: list[dict[int, Row]] = [{} for _ in frequencies]
-    strays = {}
-    for index, attempt in enumerate(family.attempts):
-        if attempt.series:
-            group = group_of[max(attempt.series, key=lambda part: part.observations).calendar]
-            members[group][index] = Row(attempt.series, excess[attempt.trial.search], by_date)
-            # A short extension has no frequency of its own to speak of, but its dates must be on the panel.
-            strays.update({(group, part.calendar): part for part in attempt.series if group_of[part.calendar] != group})
-    for (group, _), series in strays.items():
-        times[group] = union(times[group], next(read_calendars(source.blobs, [series]))[1])
-    return [
-        Group(np.fromiter(rows, np.intp), SeriesPanel(source, list(rows.values()), calendar))
-        for rows, calendar in zip(members, times, strict=True)
-        if rows
-    ]
-
-
 def subset(moments: stats.Moments, keep: Mask) -> stats.Moments:
     return (
         moments
@@ -111,18 +70,19 @@ class Evidence:
         size = len(family.attempts)
         columns = {name: np.full(size, np.nan) for name in (*_MOMENTS, "score")}
         evidence = cls(family, window, columns, np.zeros(size, np.bool_))
+        is_returns = evidence.per_search(protocol.measure == "returns" for protocol in family.protocols.values()) > 0
         for group in groups:
             group = group.only(among[group.members]).within(window)
             if group.panel.trials and group.panel.periods:
-                evidence._add_series(group)
+                evidence._add_series(group, is_returns[group.members])
         for index, attempt in enumerate(family.attempts):
             if (attempt.trial.summary or attempt.trial.score is not None) and among[index]:
                 evidence._add_stated(index, attempt)
         return evidence
 
-    def _add_series(self, group: Group) -> None:
+    def _add_series(self, group: Group, is_returns: Mask) -> None:
         moments = stats.describe(group.panel)
-        levels = self._is_returns[group.members] & (moments.minimum > 0) & (moments.mean > _PRICE_LEVEL)
+        levels = is_returns & (moments.minimum > 0) & (moments.mean > _PRICE_LEVEL)
         prices = (moments.looks_like_prices | levels) & moments.varies
         self.prices[group.members] = prices
         usable = ~prices & (moments.observations > 0)
@@ -154,10 +114,6 @@ class Evidence:
     def per_search(self, values: Iterable[float]) -> Floats:
         """One value for each of the family's searches, spread over its attempts."""
         return np.repeat(np.fromiter(values, float), [len(member.attempts) for member in self.family.members])
-
-    @property
-    def _is_returns(self) -> Mask:
-        return self.per_search(protocol.measure == "returns" for protocol in self.family.protocols.values()) > 0
 
     @property
     def annual_sharpe(self) -> Floats:

@@ -1,15 +1,19 @@
 """A family's stored series, aligned by date a tile at a time."""
 
+import pickle
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
-from itertools import chain, islice
+from functools import lru_cache, partial
+from hashlib import sha256
+from itertools import chain, islice, starmap
 from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 
 from trialbook.analysis.series.periods import places
 from trialbook.analysis.series.yardsticks import Yardsticks
+from trialbook.analysis.shelf import Call, Shelf
 from trialbook.errors import InvalidError
 from trialbook.record import stamps
 from trialbook.record.protocol import Factor
@@ -17,19 +21,39 @@ from trialbook.record.protocol import Protocol as SearchProtocol
 from trialbook.record.series import Blob, Blobs, Floats, Series, Times, as_times, as_values
 from trialbook.runners import Runner, in_process
 from trialbook.stats.factors import intercept_series
-from trialbook.stats.panel import Job
+from trialbook.stats.panel import ArrayPanel, Index, Job, Panel
 
 R = TypeVar("R")
 _BATCH_BYTES = 16 * 2**20
+_READING = "reading series"
 
 
 @dataclass(frozen=True)
 class Source:
-    """Where an analysis reads series, where its tiles run, and whom it tells of (step, done, total)."""
+    """Where an analysis reads series, where its tiles run, and whom it tells of (step, done, total).
+
+    What it works out from series is kept on the `shelf`, for analyses of the same `scope`.
+    """
 
     blobs: Blobs
     runner: Runner = in_process
     progress: Callable[[str, int, int], None] = lambda step, done, total: None
+    shelf: Shelf = field(default_factory=Shelf)
+    scope: Hashable = None
+
+    def on_series(self, function: Callable[[Blobs, Any], R], batches: Iterable[tuple[Any, ...]]) -> Iterator[R]:
+        """`function(blobs, batch)` for each batch of hashes."""
+
+        def calls() -> Iterator[Call]:
+            for batch in batches:
+                self.progress(_READING, 0, 0)
+                yield self.key(function, batch), partial(tuple, (self.blobs, batch))
+
+        return self.shelf.run(self.runner, function, calls())
+
+    def key(self, *inputs: Any) -> Hashable:
+        """None if nothing is kept."""
+        return (self.scope, sha256(pickle.dumps(inputs)).digest()) if self.shelf.room else None
 
 
 @dataclass
@@ -91,12 +115,30 @@ class Excess(NamedTuple):
         return Yardsticks.read(blobs, chain.from_iterable(self.sources.values()), by_date)
 
 
-class Row(NamedTuple):
-    """`by_date` is method 1's reading: the benchmark counts only on the series' own stamps."""
+@dataclass(frozen=True, slots=True)
+class Row:
+    """`by_date` is method 1's reading: the benchmark counts only on the series' own stamps.
+
+    `digest` is a hash of all that decides the row's values.
+    """
 
     series: tuple[Series, ...]
     excess: Excess
     by_date: bool = False
+    digest: bytes = field(init=False, compare=False)
+
+    def __post_init__(self) -> None:
+        hashes = "".join([part.calendar + part.values for part in self.series])
+        object.__setattr__(self, "digest", sha256(f"{_spelled(self.excess)}{self.by_date}{hashes}".encode()).digest())
+
+    @property
+    def observations(self) -> int:
+        return sum([part.observations for part in self.series])
+
+
+@lru_cache(maxsize=64)
+def _spelled(excess: Excess) -> str:
+    return sha256(repr(excess).encode()).hexdigest()
 
 
 def load_tile(blobs: Blobs, times: Times, rows: Sequence[Row]) -> Floats:
@@ -188,12 +230,16 @@ def _on_tile(blobs: Blobs, times: Times, rows: Sequence[Row], task: Callable[...
 
 @dataclass(frozen=True)
 class SeriesPanel:
-    """The `Panel` that the statistics walk. `step` names the work for progress reports."""
+    """The `Panel` that the statistics walk. `step` names the work for progress reports.
+
+    `calendar` is the hash of the dates of which `times` are a run. Without it no tile's result is kept.
+    """
 
     source: Source
     rows: Sequence[Row]
     times: Times
-    step: str = "reading series"
+    calendar: str | None = None
+    step: str = _READING
 
     @property
     def trials(self) -> int:
@@ -204,14 +250,31 @@ class SeriesPanel:
         return len(self.times)
 
     def map(self, task: Callable[..., R], jobs: Iterable[Job]) -> Iterator[R]:
-        return self.source.runner(_on_tile, self._calls(task, jobs))
+        def arguments(trials: Index, rest: tuple[Any, ...]) -> tuple[Any, ...]:
+            return self.source.blobs, self.times, [self.rows[index] for index in trials.tolist()], task, rest
 
-    def _calls(self, task: Callable[..., Any], jobs: Iterable[Job]) -> Iterator[tuple[Any, ...]]:
+        return self.source.shelf.run(self.source.runner, _on_tile, self.calls(task, jobs, arguments))
+
+    def reduced(self, values: Floats, how: Hashable) -> Panel:
+        return _Reduced(values, self, how)
+
+    def calls(self, work: Any, jobs: Iterable[Job], arguments: Callable[..., tuple[Any, ...]]) -> Iterator[Call]:
         done = 0
-        for trials, arguments in jobs:
+        for trials, rest in jobs:
             self.source.progress(self.step, done, self.trials)
-            yield (self.source.blobs, self.times, [self.rows[index] for index in trials.tolist()], task, arguments)
+            yield self._key(trials.tolist(), work, rest), partial(arguments, trials, rest)
             done += len(trials)
+
+    def once(self, name: Hashable, compute: Callable[[], R]) -> R:
+        """A figure that depends only on its name and this panel, and so is the same for a family's searches."""
+        key = self._key(range(self.trials), name)
+        return self.source.shelf.get(key, compute) if key else compute()
+
+    def _key(self, trials: Iterable[int], *work: Any) -> Hashable:
+        if not (self.calendar and self.source.shelf.room):
+            return None
+        rows, dates = self.rows, (self.calendar, self.times[:1].tolist(), self.periods)
+        return self.source.key(b"".join([rows[index].digest for index in trials]), dates, work)
 
     def named(self, step: str) -> "SeriesPanel":
         return replace(self, step=step)
@@ -221,14 +284,16 @@ class SeriesPanel:
         return row
 
 
-class Frequency(NamedTuple):
-    """Series can share a panel if they agree in this. `step` is the usual gap in microseconds."""
+@dataclass(frozen=True)
+class _Reduced(ArrayPanel):
+    """Values in memory, whose tiles are known by the series that they came from."""
 
-    dated: bool
-    step: float
+    origin: SeriesPanel
+    how: Hashable
 
-    def matches(self, other: "Frequency") -> bool:
-        return self.dated == other.dated and (not self.dated or 1 / 3 < self.step / other.step < 3)
+    def map(self, task: Callable[..., R], jobs: Iterable[Job]) -> Iterator[R]:
+        calls = self.origin.calls((self.how, task), jobs, lambda trials, rest: (self.tile(trials), *rest))
+        return self.origin.source.shelf.run(starmap, task, calls)
 
 
 def read_calendars(blobs: Blobs, series: Iterable[Series]) -> Iterator[tuple[Series, Times]]:
@@ -239,11 +304,16 @@ def read_calendars(blobs: Blobs, series: Iterable[Series]) -> Iterator[tuple[Ser
         yield from zip(parts, map(as_times, blobs.read([part.calendar for part in parts])), strict=True)
 
 
-def frequency(series: Series, times: Times) -> Frequency:
-    gaps = np.diff(times[:256])
-    return Frequency(series.start is not None, float(np.median(gaps)) if len(gaps) else stamps.DAY)
+def union(calendars: Sequence[Times]) -> Times:
+    """Most calendars lie within the longest, and need no sorting."""
+    longest = max(calendars, key=len, default=np.empty(0, np.int64))
+    others = [times for times in calendars if len(times) and not _within(times, longest)]
+    if not others:
+        return longest
+    merged = np.sort(np.concatenate([longest, *others]))
+    return np.asarray(merged[np.append(True, merged[1:] > merged[:-1])])
 
 
-def union(times: Times, calendar: Times) -> Times:
+def _within(calendar: Times, times: Times) -> bool:
     _, found = places(calendar, times)
-    return times if isinstance(found, slice) or found.all() else np.union1d(times, calendar)
+    return isinstance(found, slice) or bool(found.all())

@@ -1,7 +1,6 @@
 """A pick's stored series: one attempt's, or the mean of those that a rule combined."""
 
 from collections.abc import Iterator, Sequence
-from functools import reduce
 
 import numpy as np
 
@@ -23,7 +22,7 @@ def load_mean(blobs: Blobs, rows: Sequence[Row]) -> tuple[Times, Floats]:
     if len(rows) == 1:
         return load_row(blobs, rows[0])
     calendars = (times for _, times in read_calendars(blobs, (part for row in rows for part in row.series)))
-    panel = SeriesPanel(Source(blobs), rows, reduce(union, calendars, np.empty(0, np.int64)))
+    panel = SeriesPanel(Source(blobs), rows, union(list(calendars)))
     return panel.times, mean_of(panel, np.arange(len(rows))) if panel.periods else np.empty(0)
 
 

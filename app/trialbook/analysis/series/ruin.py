@@ -7,7 +7,7 @@ import numpy as np
 
 from trialbook.analysis.family.members import Family
 from trialbook.analysis.series.panel import Source
-from trialbook.record.series import Blobs, Floats, Series, as_values
+from trialbook.record.series import Blobs, Floats, as_values
 from trialbook.runners import batches
 from trialbook.stats.panel import TILE_CELLS
 
@@ -33,12 +33,14 @@ def ruined(family: Family, source: Source) -> list[str | None]:
     """`RUINED` for each of the search's attempts that was, at any date and before any benchmark."""
     if family.protocol.measure != "returns":
         return no_bars(family, source)
-    sized = ((attempt.series, sum(part.observations for part in attempt.series)) for attempt in family.own)
-    calls = ((source.blobs, batch) for batch in batches(sized, TILE_CELLS))
-    return list(chain.from_iterable(source.runner(_bars, calls)))
+    sized = (
+        (tuple([part.values for part in attempt.series]), sum([part.observations for part in attempt.series]))
+        for attempt in family.own
+    )
+    return list(chain.from_iterable(source.on_series(_bars, map(tuple, batches(sized, TILE_CELLS)))))
 
 
-def _bars(blobs: Blobs, attempts: Sequence[tuple[Series, ...]]) -> list[str | None]:
-    stored = map(as_values, blobs.read([part.values for parts in attempts for part in parts]))
+def _bars(blobs: Blobs, attempts: Sequence[tuple[str, ...]]) -> list[str | None]:
+    stored = map(as_values, blobs.read(list(chain.from_iterable(attempts))))
     joined = (np.concatenate([next(stored) for _ in parts]) if parts else None for parts in attempts)
     return [RUINED if values is not None and is_ruined(values) else None for values in joined]

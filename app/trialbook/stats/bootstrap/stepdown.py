@@ -10,11 +10,13 @@ from trialbook.stats.bootstrap.blocks import block_sums
 from trialbook.stats.bootstrap.replicates import Design, Singles
 from trialbook.stats.bootstrap.survey import Survey
 from trialbook.stats.bootstrap.tails import TOP, Tail, resampled_p
-from trialbook.stats.panel import Floats, Index, tiles
+from trialbook.stats.panel import TILE_TRIALS, Floats, Index, tiles
 
 # One matrix product makes at most this many replicate statistics, for at most this many trials.
 PRODUCT_CELLS = 1 << 21
 PRODUCT_TRIALS = 256
+# A large family's walk is cut about this often. A prime, so that every bit of a statistic has a say.
+LEG_TRIALS = 401
 
 
 @dataclass(frozen=True)
@@ -48,7 +50,7 @@ def walk(found: Survey, design: Design, periods: int, tails: bool) -> Walk:
     # Hansen's (2005) SPA leaves a trial below this bound at its own mean, where it cannot raise the maximum.
     poor = -math.sqrt(2 * math.log(math.log(max(periods, 3))))
     maxima = spa_maxima = np.full(design.reps, -np.inf, dtype=np.float32)
-    parts = tiles(found.source, order)
+    parts = [tile for leg in _legs(order, observed) for tile in tiles(found.source, leg)]
     jobs = ((part, (observed[part], found.blocks, design, poor, tails)) for part in parts)
     exceedances, own_tails = [], []
     for part, leg in zip(parts, found.source.map(_walk_tile, jobs), strict=True):
@@ -57,6 +59,14 @@ def walk(found: Survey, design: Design, periods: int, tails: bool) -> Walk:
         maxima, spa_maxima = np.maximum(maxima, leg.maxima), np.maximum(spa_maxima, leg.spa_maxima)
     p = resampled_p(np.concatenate(exceedances), design.reps)
     return Walk(order, p, np.concatenate(own_tails), maxima, spa_maxima)
+
+
+def _legs(order: Index, observed: Singles) -> list[Index]:
+    """Each cut depends only on the statistic that follows it, so one more trial changes only its own leg."""
+    if len(order) <= TILE_TRIALS:
+        return [order]
+    bits = observed[order].view(np.uint32)
+    return np.split(order, 1 + np.flatnonzero((bits[1:] % LEG_TRIALS == 0) & (bits[1:] != bits[:-1])))
 
 
 def _walk_tile(tile: Floats, observed: Singles, blocks: int, design: Design, poor: float, tails: bool) -> _Leg:

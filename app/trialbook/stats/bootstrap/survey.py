@@ -8,7 +8,7 @@ from trialbook.stats.bootstrap.blocking import Blocking, inflation
 from trialbook.stats.bootstrap.blocks import MIN_BLOCKS, active_blocks, block_sums, block_t
 from trialbook.stats.bootstrap.replicates import Design, Singles
 from trialbook.stats.moments import Outline, centre, dot
-from trialbook.stats.panel import ArrayPanel, Floats, Index, Mask, Panel, gather, ratio
+from trialbook.stats.panel import Floats, Index, Mask, Panel, gather, ratio
 
 # Block sums up to this size are kept, which saves reading the family again.
 KEPT_CELLS = 1 << 26
@@ -47,7 +47,7 @@ def survey(panel: Panel, outline: Outline, blocking: Blocking, two_sided: bool) 
         error=ratio(error * shrink, outline.observations),
         active=active.astype(np.intp),
         skewness=skewness,
-        source=ArrayPanel(table[:, _FIGURES:]) if keep else panel,
+        source=panel.reduced(table[:, _FIGURES:], ("block sums", blocking.blocks)) if keep else panel,
         blocks=blocking.blocks,
     )
 
