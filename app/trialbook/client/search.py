@@ -3,7 +3,8 @@
 import logging
 import uuid
 from collections import Counter
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Hashable, Iterable, Iterator, Mapping, Sequence
+from concurrent.futures import Executor
 from contextlib import contextmanager
 from typing import Any, TypeVar
 
@@ -15,12 +16,16 @@ from trialbook.client.connection import Connection, OnProgress, path
 from trialbook.client.guard import Guard
 from trialbook.client.outbox import Outbox, Parcel
 from trialbook.client.params import default_key, jsonable, name_columns
+from trialbook.client.placebos import running
+from trialbook.client.placebos.data import PlaceboData
 from trialbook.client.progress import shown
 from trialbook.client.protocols import terms
 from trialbook.client.reports import Report, Selection, Trials
 from trialbook.errors import InvalidError, UnreachableError
+from trialbook.record.placebos import DataKind, Subject
 from trialbook.schema.claims import Plan
 from trialbook.schema.listings import RecordedTrials, SearchDetail, TrialSeries
+from trialbook.schema.placebos import Placebo
 from trialbook.schema.posts import Result
 from trialbook.schema.replies import Page, Progress
 from trialbook.schema.reports import Extra, StageReport, TrialRow
@@ -241,6 +246,38 @@ class Search:
         self.report()  # Polls through the long part, so that the write finds it done.
         body, once = ({"expect_position": expect_position, "manual": manual}, {"Idempotency-Key": uuid.uuid4().hex})
         return Selection.model_validate_json(self._connection.post(f"{self._route}/selections", body, headers=once))
+
+    def placebo(
+        self,
+        function: running.Function,
+        data: Any,
+        *,
+        of: Subject = "backtest",
+        kind: DataKind | None = None,
+        keep: Iterable[Hashable] = (),
+        asset: Hashable | None = None,
+        dates: Any = None,
+        carry: float | None = None,
+        runs: int | None = None,
+        selection: Selection | int | None = None,
+        pool: Executor | None = None,
+        progress: OnProgress | None = None,
+    ) -> Placebo:
+        """Rerun `function(data)`, which gives the winner's series, on data whose direction has been randomised.
+
+        Profit beyond the annual rate `carry` means `.look_ahead`. With `of="search"` the function runs the whole search
+        that the protocol declared. The same call resumes it. `kind`, `keep`, `asset` and `dates` are `PlaceboData`'s.
+        """
+        winner = self.report(progress=progress).winner
+        id = selection if selection is None or isinstance(selection, int) else selection.id
+        if id is not None:
+            winner = Selection.model_validate_json(self._connection.get(path("selections", id))).report.winner
+        self._refresh()
+        data, dates = running.unsealed(self.guard, winner, data, dates)
+        source = PlaceboData(data, kind, keep=keep, asset=asset, dates=dates)
+        stated = jsonable({"of": of, "carry": carry, "runs": runs, "selection": id})
+        with shown(progress) as shown_progress:
+            return running.run(self._connection, self.name, function, data, source, stated, pool, shown_progress)
 
     def amend(self, reason: str, **changes: Any) -> None:
         self.deliver(f"{self._route}/amendments", {"reason": reason, "changes": terms(changes)})

@@ -4,22 +4,30 @@ The study's sampler is wrapped, since its hooks run for every trial, and `callba
 """
 
 import logging
+from collections.abc import Callable
 from typing import Any
 
 from trialbook.client import backlog, frames, trials
 from trialbook.client.book import Book, connect
 from trialbook.client.params import jsonable
+from trialbook.client.placebos.data import PlaceboData
+from trialbook.client.placebos.running import unsealed
 from trialbook.client.search import Search
 from trialbook.errors import ForbiddenError, InvalidError, UnauthenticatedError, UnreachableError
 from trialbook.integrations.peers import extra, reading
 from trialbook.integrations.studies import SINCE, Translation, tracked_since
 from trialbook.integrations.tracking import Tracker, TrackingSampler, grid_of
 from trialbook.record import stamps
+from trialbook.record.rules import Rule
+from trialbook.schema.placebos import Placebo
 
 with extra("optuna"):
     from optuna import Study, Trial
+    from optuna.samplers import BaseSampler, TPESampler
 
-__all__ = ["reconcile", "record", "track"]
+    from trialbook.integrations.automated_studies import AutomatedStudy, Backtest
+
+__all__ = ["optimize", "reconcile", "record", "track"]
 logger = logging.getLogger("trialbook")
 _TRACKER = "_trialbook_tracker"
 
@@ -54,6 +62,40 @@ def track(
     vars(study)[_TRACKER], study.sampler = tracker, TrackingSampler(sampler, tracker)
     backlog.watch(study, search._connection, _reconcile_if_behind)
     return search
+
+
+def optimize(
+    search: Search,
+    backtest: Backtest,
+    data: Any,
+    *,
+    sampler: Callable[..., BaseSampler] = TPESampler,
+    seed: int = 0,
+    **options: Any,
+) -> Placebo:
+    """Run and record a study of `backtest(trial, data)`, which gives a series, and then the study's placebo.
+
+    It has as many trials as the protocol's `placebo` declares, and `sampler(seed=seed)` proposes them. `options` are
+    those of `Search.placebo`. The same call resumes it.
+    """
+    protocol = search.details().protocol
+    if not protocol.placebo or protocol.rule != Rule() or protocol.cash:
+        raise InvalidError(
+            'This takes a search that was opened with placebo={"trials": N}, the default rule and no factors. For any '
+            'other rule, pass your own function to search.placebo(..., of="search").',
+            "search",
+        )
+    automated = AutomatedStudy(backtest, sampler, seed, protocol.placebo.trials, protocol)
+    search.reopen()
+    development, dates = unsealed(search.guard, None, data, options.get("dates"))
+    # Data that no placebo can be made of must not leave a study behind.
+    PlaceboData(
+        development, dates=dates, **{name: options[name] for name in options.keys() & {"kind", "keep", "asset"}}
+    )
+    if len({row.key for row in search.recorded() if row.status in ("completed", "pruned")}) < automated.trials:
+        track(study := automated.new_study(), search)
+        automated.optimize(study, development, record)
+    return search.placebo(automated, data, of="search", **options)
 
 
 def _catch_up(study: Study, tracker: Tracker) -> None:

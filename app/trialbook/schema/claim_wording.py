@@ -25,7 +25,8 @@ def outcome(claim: Claim) -> str:
     """What follows the pick's name in a sentence."""
     figures = _figures(claim)
     notes = [f" It ended early: {claim.ended}"] if claim.ended else []
-    notes += [" It is void, since its dates had been seen."] if claim.void else []
+    why = "its backtest has look-ahead" if claim.look_ahead else "its dates had been seen"
+    notes += [f" It is void, since {why}."] if claim.void else []
     return f"{_RESULTS[claim.result]}{figures and ': '}{figures}.{''.join(notes)}"
 
 

@@ -38,6 +38,7 @@ class Claim(Reply):
     looks: int = 1
     ended: str | None = Field(default=None, description="Why its results stop early.")
     void: bool = Field(default=False, description="Its dates turned out to have been seen. It still counts.")
+    look_ahead: bool = Field(default=False, description="It is void because a placebo found look-ahead.")
     counts: bool = Field(default=True, description="False for a forward test of a pick that was already confirmed.")
 
     @property

@@ -14,7 +14,8 @@ LEADING = ("winners_curse", "deflated_sharpe", "pbo")
 
 def key_figures(report: Report, claims: Sequence[Claim]) -> list[KeyFigure]:
     """`claims` are those of its picks, which for a selection may be later than its report."""
-    lines = [*_of_winner(report), *_of_picks(report), *map(_of_claim, claims), *_of_family(report)]
+    lines = [*_of_winner(report), *_of_picks(report), *map(_of_claim, claims)]
+    lines += [*_of_placebos(report), *_of_family(report)]
     leading = {line.name: line for line in headlines(report.statistics) if line.available}
     lines += [(name, leading[name].label, leading[name].value) for name in LEADING if name in leading]
     return [KeyFigure(name=name, label=label, value=value) for name, label, value in lines]
@@ -57,6 +58,14 @@ def _of_picks(report: Report) -> Iterator[_Line]:
 
 def _of_claim(claim: Claim) -> _Line:
     return "claim", title(claim), f"{claim.key} {outcome(claim)}"
+
+
+def _of_placebos(report: Report) -> Iterator[_Line]:
+    for placebo in report.placebos:
+        if placebo.of_winner:
+            result, p = placebo.result.replace("_", " "), placebo.p_value
+            runs = plural(len(placebo.figures), "run") + ("" if p is None else f", p {number(p)}")
+            yield "placebo", f"Placebo of the {placebo.of}", f"{result} ({runs})"
 
 
 def _of_family(report: Report) -> Iterator[_Line]:

@@ -9,6 +9,7 @@ from trialbook.record.entries import Manual, Pick, Status
 from trialbook.record.rules import Rule
 from trialbook.schema.claims import Claim
 from trialbook.schema.holdouts import HoldoutStatus
+from trialbook.schema.placebos import Placebo
 from trialbook.schema.replies import Finding, Reply
 from trialbook.schema.statistics import Statistics
 
@@ -158,6 +159,7 @@ class Report(Reply):
     context: Context
     holdouts: list[HoldoutStatus]
     claims: list[Claim] = Field(default=[], description="Those of the winner, under any name that it has had.")
+    placebos: list[Placebo] = Field(default=[], description="The search's, and any other that bears on its winner.")
     measure: str
     direction: str
     periods_per_year: float

@@ -4,6 +4,7 @@ from trialbook.analysis.claims import register, standing
 from trialbook.analysis.holdouts import exposures
 from trialbook.analysis.holdouts.findings import findings
 from trialbook.analysis.holdouts.looks import Look
+from trialbook.analysis.placebos import peeking
 from trialbook.record.history import History
 from trialbook.schema.claim_wording import told
 from trialbook.schema.holdouts import Confirmation, LookTest, LookVerdict
@@ -12,10 +13,11 @@ from trialbook.schema.holdouts import Confirmation, LookTest, LookVerdict
 def of_look(history: History, exposure: int, position: int) -> Confirmation:
     look, test = Look.of(history, exposure), LookTest.model_validate(history.outcomes[exposure].body.test)
     valid, lineage = look.confirmatory_at(position), standing.lineage_of(history, look.selection, position)
-    claims = register.of_looks(history, position)
+    claims = register.claims(history, position)
     own = [claim for claim in claims if (claim.holdout, claim.selection) == (look.holdout.name, look.selection_id)]
     in_sample = look.selection.report["in_sample_verdict"]
-    verdict: LookVerdict = standing.verdict_of(lineage, in_sample)
+    objections = peeking.objections(history, look.search, next(iter(look.selection.selected), None), position)
+    verdict: LookVerdict = peeking.withheld(standing.verdict_of(lineage, in_sample), objections)
     if valid and own[0].result == "inconclusive":
         verdict = "inconclusive"
     elif not valid and verdict == "confirmed":
@@ -28,5 +30,5 @@ def of_look(history: History, exposure: int, position: int) -> Confirmation:
         confirmatory=valid,
         test=test,
         claims=own if valid else [],
-        findings=[*standing.findings(lineage, look.search.name), *findings(holdouts)],
+        findings=[*objections, *standing.findings(lineage, look.search.name), *findings(holdouts)],
     )

@@ -22,9 +22,9 @@ _MEETS = {
     "needs_holdout": ("confirmed", "significant", "needs_holdout"),
 }
 # What may have happened since a selection that no verdict outweighs.
-_FATAL = ("selected_trial_retracted",)
+_FATAL = ("selected_trial_retracted", "look_ahead", "placebo_unfinished")
 # And what whoever deploys it should know.
-_NOTED = ("selected_trial_superseded", "superseded_revision", "later_selections")
+_NOTED = ("look_ahead_in_search", "selected_trial_superseded", "superseded_revision", "later_selections")
 
 
 @dataclass(frozen=True)

@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from trialbook.analysis.forward import claims as forward
 from trialbook.analysis.holdouts import exposures
 from trialbook.analysis.holdouts.index import index_of
+from trialbook.analysis.placebos import peeking
 from trialbook.record import entries
 from trialbook.record.entries import Entry
 from trialbook.record.history import History, HoldoutLog, upto
@@ -15,7 +16,15 @@ from trialbook.schema.holdouts import LookTest
 
 def claims(history: History, position: int) -> list[Claim]:
     """In the order that they were opened."""
-    return sorted([*of_looks(history, position), *forward.claims(history, position)], key=lambda claim: claim.id)
+    found = sorted([*of_looks(history, position), *forward.claims(history, position)], key=lambda claim: claim.id)
+    return [_with_placebos(history, claim, position) for claim in found] if history.placebos else found
+
+
+def _with_placebos(history: History, claim: Claim, position: int) -> Claim:
+    """A backtest that reads the future has seen the dates of any test."""
+    if not peeking.of_selected(history, claim.selection, claim.key, position):
+        return claim
+    return claim.model_copy(update={"void": True, "look_ahead": True})
 
 
 def of_looks(history: History, position: int) -> list[Claim]:

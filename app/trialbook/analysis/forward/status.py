@@ -4,6 +4,7 @@ from collections.abc import Iterator, Sequence
 
 from trialbook.analysis.forward import claims
 from trialbook.analysis.forward.picks import Columns
+from trialbook.analysis.placebos import peeking
 from trialbook.record import stamps
 from trialbook.record.entries import Selection
 from trialbook.record.forward import ForwardTerms, Reading
@@ -22,18 +23,22 @@ def status(
     opening, latest, end = log.opening, log.latest(position), log.ended(position)
     selection, reading = history.get(Selection, opening.body.selection).body, latest.body.reading
     protocol = history.searches[log.search].protocol(selection.at)
-    columns = Columns.of(protocol)
+    columns, verdict = Columns.of(protocol), claims.verdict(log, position)
+    summary = f"Forward test {log.id} of {opening.body.key!r} {_standing(log, position)}{_so_far(reading)}"
+    look_ahead = peeking.of_selected(history, opening.body.selection, opening.body.key, position)
+    if look_ahead and verdict in ("running", "confirmed"):
+        verdict, summary = "ended" if end else "running", f"Forward test {log.id} is void. {look_ahead[0].message}"
     return ForwardTest(
         **dict(opening.body.terms),
-        **dict(reading.model_copy(update={"verdict": claims.verdict(log, position)})),
+        **dict(reading.model_copy(update={"verdict": verdict})),
         **claims.claim(log, position).model_dump(include=_AS_A_CLAIM),
         measure=protocol.measure,
         benchmark=columns.benchmark,
         factors=columns.factors,
         updated=max(latest.position, end.position if end else 0),
         stale=is_stale(log, position, now),
-        summary=f"Forward test {log.id} of {opening.body.key!r} {_standing(log, position)}{_so_far(reading)}",
-        findings=[*objections(log, position, now), *_notes(opening.body.terms, reading), *about_post],
+        summary=summary,
+        findings=[*look_ahead, *objections(log, position, now), *_notes(opening.body.terms, reading), *about_post],
     )
 
 

@@ -5,6 +5,7 @@ from typing import NamedTuple, TypeAlias
 
 from trialbook import stats
 from trialbook.analysis.method.recorded import recorded
+from trialbook.analysis.placebos import peeking
 from trialbook.record.history import History, SearchLog, upto
 
 NOT_OUTSTANDING = "not_outstanding_in_project"
@@ -25,7 +26,7 @@ def not_adjusted(history: History, search: SearchLog, position: int, p: float) -
 
 def benjamini_hochberg(history: History, search: SearchLog, position: int, p: float) -> AmongFamilies:
     """Over the families that have a result. It reads only entries, so a bundle of one search replays."""
-    others = [_latest_p(family, position) for family in _other_families(history, search, position)]
+    others = [_latest_p(history, family, position) for family in _other_families(history, search, position)]
     return AmongFamilies(1 + len(others), float(stats.benjamini_hochberg([p, *others])[0]))
 
 
@@ -39,7 +40,7 @@ def _other_families(history: History, search: SearchLog, position: int) -> Itera
                 yield family
 
 
-def _latest_p(family: list[SearchLog], position: int) -> float:
+def _latest_p(history: History, family: list[SearchLog], position: int) -> float:
     """That of its latest selection, or 1. A p that cannot be trusted must not help another family to pass."""
     selections = [(entry, log) for log in family for entry in upto(log.selections, position)[-1:]]
     if not selections:
@@ -49,4 +50,5 @@ def _latest_p(family: list[SearchLog], position: int) -> float:
     if decision.primary_p is None or set(decision.blocked_by) - {NOT_OUTSTANDING}:
         return 1.0
     withdrawn = any(log.withdrawals(part, position) for part in entry.body.selected[0].parts)
-    return 1.0 if withdrawn else decision.primary_p
+    peeks = peeking.objections(history, log, entry.body.selected[0], position)
+    return 1.0 if withdrawn or peeks else decision.primary_p

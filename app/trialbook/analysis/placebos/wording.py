@@ -49,6 +49,4 @@ def told(reading: Reading) -> str:
         )
     found = "look-ahead" if reading.result == "look_ahead" else "no look-ahead"
     beyond = f", beyond a carry of {terms.carry:.2%} a year," if terms.carry else ""
-    return (
-        f"{name} found {found} in {terms.key!r}: {on} its mean {unit}{beyond} was {mean} (p {number(reading.p_value)})."
-    )
+    return f"{name} found {found} in {terms.key!r}: {on} its mean {unit}{beyond} was {mean} (p {p})."

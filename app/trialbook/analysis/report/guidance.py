@@ -42,6 +42,10 @@ def guidance(situation: Situation, claims: Sequence[Claim]) -> Guidance:
 def _sentence(situation: Situation) -> str:
     """A report that has no verdict already gives the reason as its summary."""
     report, deciding = situation.report, situation.lineage.deciding
+    if "look_ahead" in situation.codes:
+        return "The winner's backtest reads the future: it also profits from data whose direction is random."
+    if "placebo_unfinished" in situation.codes and report.winner and report.verdict == "unavailable":
+        return "The winner has no verdict until its placebo is finished."
     if report.verdict in ("confirmed", "not_confirmed"):
         said = _OUT_OF_SAMPLE[(deciding.kind, deciding.result) if deciding else ("look", report.verdict)]
     elif report.verdict == "unavailable":

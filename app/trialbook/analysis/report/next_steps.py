@@ -41,7 +41,12 @@ def next_step(situation: Situation) -> NextStep:
         return _find_a_winner(situation.report)
     if "selected_trial_retracted" in situation.codes:
         return NextStep(code="select_again", text="Its pick was retracted. Read the search's report, and select again.")
-    return _of_claims(situation) or _mend_the_record(situation) or _test_out_of_sample(situation)
+    return (
+        _of_placebos(situation)
+        or _of_claims(situation)
+        or _mend_the_record(situation)
+        or _test_out_of_sample(situation)
+    )
 
 
 def _find_a_winner(report: Report) -> NextStep:
@@ -69,6 +74,21 @@ _AFTER_FALLING = {
     "failed": _RUN_AGAIN,
     "unfinished": NextStep(code="rerun_trials", text="Let the trials finish, or run them again."),
 }
+
+
+def _of_placebos(situation: Situation) -> NextStep | None:
+    """A holdout would share a bug, so these come first. A search's placebo is not worth running for a failure."""
+    codes = situation.codes
+    if "look_ahead" in codes:
+        text = "Find where the backtest reads later data. Then void the search (`search.void`), and run it again."
+        return NextStep(code="fix_look_ahead", text=text)
+    if "placebo_unfinished" in codes:
+        return NextStep(code="finish_placebo", text="Finish the placebo: the same call goes on where it stopped.")
+    if "look_ahead_in_search" in codes:
+        return NextStep(code="run_placebo", text="Check the winner for the search's look-ahead (`search.placebo`).")
+    if "placebo_not_run" in codes and situation.report.verdict == "needs_holdout":
+        return NextStep(code="run_placebo", text='Run the search\'s placebo (`search.placebo(..., of="search")`).')
+    return None
 
 
 def _of_claims(situation: Situation) -> NextStep | None:

@@ -10,7 +10,8 @@ from trialbook.analysis.holdouts import findings as holdout_findings
 from trialbook.analysis.method import versions
 from trialbook.analysis.method.decisions import decide
 from trialbook.analysis.method.judgement import Judgement
-from trialbook.analysis.report import rulings
+from trialbook.analysis.placebos import peeking
+from trialbook.analysis.report import placebos, rulings
 from trialbook.analysis.report.assembly import report_of, superseded
 from trialbook.analysis.report.description import Description
 from trialbook.analysis.report.guidance import guidance
@@ -50,16 +51,21 @@ def read(history: History, entry: Entry[Selection], position: int, today: Judgem
     verdict = _standing(history, body, position, report.in_sample_verdict)
     holdouts = exposures.statuses(history, log.dataset, position, log.name)
     claims = standing.claims_of(history, entry, position)
+    pick = next(iter(body.selected), None)
+    of_placebos = [*peeking.objections(history, log, pick, position), *peeking.suspicions(history, log, pick, position)]
     since = [
+        *of_placebos,
         *_changes(history, log, entry, position),
-        *superseded(history, log, next(iter(body.selected), None), position, after=body.at),
+        *superseded(history, log, pick, position, after=body.at),
         *_later_exposures(body.at, holdouts),
         *rulings.findings(history, log.dataset, position, after=body.at),
         *standing.findings(lineage, log.name, after=body.at),
         *(_judged_differently(report, body, rejudged) if rejudged else ()),
     ]
-    changes = {"verdict": verdict, "holdouts": holdouts, "findings": [*report.findings, *since]}
-    now = with_claims(history, report.model_copy(update=changes), lineage.own)
+    shown = placebos.shown(history, log, pick, position)
+    recorded = (finding for finding in report.findings if finding.code != peeking.UNFINISHED)
+    changes = {"verdict": verdict, "holdouts": holdouts, "findings": [*recorded, *since]}
+    now = with_claims(history, report.model_copy(update={**changes, "placebos": shown}), lineage.own)
     return reports.Selection(
         **guidance(Situation(now, lineage, entry.position, history.entries[position - 1].time), claims),
         id=entry.position,
