@@ -11,7 +11,7 @@ from trialbook.analysis.holdouts import findings as holdout_findings
 from trialbook.analysis.method.decisions import decide
 from trialbook.analysis.method.judgement import Judgement
 from trialbook.analysis.method.project import NOT_OUTSTANDING
-from trialbook.analysis.report import combined, rulings
+from trialbook.analysis.report import combined, placebos, rulings
 from trialbook.analysis.report.description import Description
 from trialbook.analysis.report.guidance import guidance
 from trialbook.analysis.report.next_steps import Situation
@@ -69,7 +69,8 @@ def report_of(description: Description, position: int) -> Report:
         context=_context(judgement, winner, position),
         holdouts=holdouts,
         claims=lineage.claims,
-        test=judgement.test,
+        placebos=placebos.shown(history, search, judgement.pick, position),
+        test="placebo" if judgement.p and judgement.p == judgement.closing.p else judgement.test,
         seed=family.seed,
         method_version=decision.method_version,
     )
