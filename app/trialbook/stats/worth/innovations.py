@@ -16,6 +16,9 @@ from trialbook.stats.panel import Floats, Mask
 COPY = 1e-6
 # The chance that unrelated series are taken to be related, which only costs a degree of freedom.
 FALSE_LINK = 0.01
+# A near-blend of earlier trials has a higher Sharpe ratio than theirs, which would rule out any shared edge. So an
+# innovation's exposure is held to this many times its trial's, which sampling error alone seldom reaches.
+MOST_EXPOSURE = 2.0
 
 
 @dataclass(frozen=True)
@@ -67,8 +70,8 @@ def innovations_of(entrants: Entrants, adaptive: bool) -> Innovations:
             continue
         novelty, later = left[trial, trial] ** 0.5, slice(trial + 1, None)
         value, loadings = t[trial] / novelty, left[trial, later] / novelty
-        # A blend of earlier trials has a higher Sharpe ratio than theirs, which is no evidence on a shared edge.
-        shared = np.clip(exposure[trial] / novelty, -entrants.exposure[trial], entrants.exposure[trial])
+        most = MOST_EXPOSURE * entrants.exposure[trial]
+        shared = np.clip(exposure[trial] / novelty, -most, most)
         # Estimated loadings add noise (Hotelling), and so does each step that we cannot see.
         clarity = (1 - removed / entrants.freedom) / (1 + entrants.unseen[trial]) ** 0.5
         noise = _stretch(value / entrants.freedom**0.5, entrants.skewness) / clarity
