@@ -33,6 +33,7 @@ Retired = Annotated[
 _HEADLINES = re.compile(
     r"verdict|trials\.(counted|recorded|failed|pruned|unfinished)|winner\.(key|annual_sharpe|ic|p_value|adjusted_p)"
     r"|statistics\.(deflated_sharpe|pbo)\.probability|trials\[0\]\.(key|annual_sharpe|ic|adjusted_p|passed)"
+    r"|terms\.(first_date|budget)|entry \d+\.(verdict|observations|annual_sharpe|adjusted_p|decay)"
 )
 
 
