@@ -5,11 +5,13 @@ from collections import OrderedDict
 from collections.abc import Collection, Hashable
 from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import dataclass, field
+from functools import partial
 
 from trialbook.analysis.family import members
 from trialbook.analysis.method import versions
 from trialbook.analysis.report.description import Description, analyse
 from trialbook.analysis.series.panel import Source
+from trialbook.analysis.shelf import Shelf
 from trialbook.errors import NotFoundError, UnreachableError
 from trialbook.record.entries import Manual
 from trialbook.record.history import SearchLog, count_upto, find
@@ -49,6 +51,7 @@ class ReportCache:
         self._lock = threading.Lock()
         self._small, self._large = ThreadPoolExecutor(2, "judge"), ThreadPoolExecutor(1, "judge-large")
         self._closed = False
+        self.workings = Shelf(512 * 2**20)
 
     def start(
         self,
@@ -69,7 +72,7 @@ class ReportCache:
                 weight = sum(count_upto(member.trials, changed) for member in history.family(log.dataset, changed))
                 job = self._jobs[key] = Job(weight)
                 pool = self._large if weight > _LARGE_FAMILY or include else self._small
-                source = Source(project.log, self._runner, lambda *progress: self._note(job, *progress))
+                source = Source(project.log, self._runner, partial(self._note, job), self.workings, history)
                 job.future = pool.submit(analyse, versions.newest(), history, log, changed, source, include, manual)
             self._jobs.move_to_end(key)
             self._evict()

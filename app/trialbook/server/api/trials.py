@@ -10,7 +10,7 @@ from trialbook.analysis.family.attempts import is_superseded
 from trialbook.analysis.holdouts import exposures
 from trialbook.analysis.report.listings import trial_series
 from trialbook.record import limits
-from trialbook.record.entries import Trial
+from trialbook.record.entries import Entry, Trial
 from trialbook.record.history import SearchLog, upto
 from trialbook.schema import arrow
 from trialbook.schema.listings import RecordedTrials, TrialSeries
@@ -49,8 +49,9 @@ async def post_trials(
     is_arrow = request.headers.get("content-type", "").startswith("application/vnd.apache.arrow")
     body = await read_body(request, limits.ARROW_BYTES if is_arrow else limits.JSON_BYTES)
     decode = arrow.decode if is_arrow else _from_json
+    blobs, shelf = session.project.log, session.caller.ledger.reports.workings
     return await run_in_threadpool(
-        lambda: _record(session, Recording(name, decode(body), session.project.log, next_attempt), response)
+        lambda: _record(session, Recording(name, decode(body), blobs, next_attempt, shelf), response)
     )
 
 
@@ -69,7 +70,7 @@ def _record(session: Session, recording: Recording, response: Response) -> Recor
     sealed = [holdout.sealing.body for holdout in history.sealed(log.dataset, size)]
     # From the log and not from the request, so that a retry names the same leaks.
     posted = dict.fromkeys((trial.key, trial.attempt) for trial in recording.recorded if sealed)
-    steps = [step for key, attempt in posted for step in upto(log.by_key[key], size) if step.body.attempt == attempt]
+    steps = [step for key, attempt in posted for step in _steps(log, key, attempt, size)]
     return RecordedTrials(
         position=size,
         added=len(written.entries),
@@ -78,6 +79,12 @@ def _record(session: Session, recording: Recording, response: Response) -> Recor
         leaks=[leak for holdout in sealed for leak in exposures.leaks_of(history, holdout, size).among(steps)],
         sealed=[holdout.name for holdout in sealed],
     )
+
+
+def _steps(log: SearchLog, key: str, attempt: int, position: int) -> list[Entry[Trial]]:
+    """An attempt's entries, but of its extensions only the latest: the earlier ones' leaks have been told."""
+    *earlier, latest = [step for step in upto(log.by_key[key], position) if step.body.attempt == attempt]
+    return [*(step for step in earlier if not step.body.joined), latest]
 
 
 def _superseded(log: SearchLog, recorded: list[Trial], position: int) -> list[str]:

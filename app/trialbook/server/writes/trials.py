@@ -1,10 +1,11 @@
 """Trials: new attempts, their ends, extensions over later dates, and reruns that change nothing."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
+from functools import partial
+from typing import TypeAlias
 
-import numpy as np
-
+from trialbook.analysis.shelf import Shelf
 from trialbook.errors import ConflictError, InvalidError
 from trialbook.record import stamps
 from trialbook.record.candidates import Speller
@@ -12,13 +13,16 @@ from trialbook.record.entries import Trial
 from trialbook.record.fields import identity
 from trialbook.record.history import History, SearchLog, find, unknown, upto
 from trialbook.record.protocol import Protocol
-from trialbook.record.series import Blobs, Observations, Series, Staged, as_values
+from trialbook.record.series import Blobs, Observations, Series, Staged
 from trialbook.schema.posts import Posted, blame
 from trialbook.server.drafts import Plan
 from trialbook.server.writes.datasets import revision_id
+from trialbook.server.writes.extensions import Extensible, end_of
 
 # Who ran a trial, when and with which commit is not content: the same result again is a reproduction.
 _CONTENT = ("status", "revision", "series", "summary", "score", "span", "parents", "baseline", "error")
+# From the number and the parts of one of a trial's attempts.
+_Extensibles: TypeAlias = Callable[[int, list[Series]], Extensible]
 
 
 @dataclass(frozen=True)
@@ -45,6 +49,7 @@ class Recording:
     posted: Sequence[Posted]
     stored: Blobs
     next_attempt: bool = False
+    shelf: Shelf = field(default_factory=Shelf)
     recorded: list[Trial] = field(default_factory=list)
 
     def decide(self, history: History) -> Plan:
@@ -53,6 +58,10 @@ class Recording:
         protocol, plan = log.protocol(history.size), Plan()
         known: dict[str, list[Trial]] = {}
         self.recorded, speller = [], Speller(protocol.space)
+
+        def extensible(key: str, attempt: int, parts: list[Series]) -> Extensible:
+            return Extensible(parts, Staged(plan.blobs, self.stored), self.shelf, (log, key, attempt))
+
         for posted in self.posted:
             key = posted.facts.key
             try:
@@ -61,14 +70,11 @@ class Recording:
             except InvalidError as error:
                 raise blame(error, key) from None
             steps = known.setdefault(key, [entry.body for entry in log.by_key.get(key, ())])
-            attempts = self._attempts(posted, log, steps)
-            placed = self._place(_spelled(posted, speller), revision, protocol, steps, attempts)
+            attempts, spelled = self._attempts(posted, log, steps), _spelled(posted, speller)
+            placed = self._place(spelled, revision, protocol, steps, attempts, partial(extensible, key))
             trial, observations = placed.trial, placed.observations
             self.recorded.append(trial)
             if placed.is_new:
-                parts = [step.series for step in steps if step.series and step.attempt == trial.attempt]
-                if parts and observations:
-                    trial = replace(trial, joined=_joined(parts, observations, Staged(plan.blobs, self.stored)))
                 steps.append(trial)
                 plan.bodies.append(trial)
                 plan.blobs.update(observations.blobs() if observations else ())
@@ -84,14 +90,20 @@ class Recording:
         return [*(attempt for attempt in used if attempt not in voided), used[0] + 1]
 
     def _place(
-        self, posted: Posted, revision: int | None, protocol: Protocol, steps: list[Trial], attempts: list[int]
+        self,
+        posted: Posted,
+        revision: int | None,
+        protocol: Protocol,
+        steps: list[Trial],
+        attempts: list[int],
+        extensible: _Extensibles,
     ) -> _Step:
         contradictions, possible = [], []
         for attempt in attempts:
             earlier = [step for step in steps if step.attempt == attempt]
             used_revision = revision or (earlier[0].revision if earlier else None) or protocol.revision
             trial = _trial(self.search, posted, attempt, used_revision, earlier)
-            if isinstance(outcome := _follow(earlier, trial, posted.observations), _Step):
+            if isinstance(outcome := _follow(earlier, trial, posted.observations, extensible), _Step):
                 possible.append(outcome)
             else:
                 contradictions.append(outcome.field)
@@ -109,12 +121,6 @@ def _spelled(posted: Posted, speller: Speller) -> Posted:
     if not (params := posted.facts.params) or (spelled := speller.spell(params)) is params:
         return posted
     return replace(posted, facts=posted.facts.model_copy(update={"params": spelled}))
-
-
-def _joined(parts: list[Series], later: Observations, blobs: Blobs) -> str | None:
-    values = np.concatenate([*map(as_values, blobs.read([part.values for part in parts])), later.values])
-    whole = Observations.of(values, None)
-    return whole.series.values if whole and not whole.series.constant else None
 
 
 def _check(posted: Posted, log: SearchLog, protocol: Protocol, batch: dict[str, list[Trial]]) -> None:
@@ -156,7 +162,9 @@ def _trial(search: str, posted: Posted, attempt: int, revision: int | None, earl
     )
 
 
-def _follow(earlier: list[Trial], trial: Trial, observations: Observations | None) -> _Step | _Contradiction:
+def _follow(
+    earlier: list[Trial], trial: Trial, observations: Observations | None, extensible: _Extensibles
+) -> _Step | _Contradiction:
     """How `trial` continues an attempt, or contradicts it."""
     if not earlier:
         return _Step(trial, observations)
@@ -172,27 +180,33 @@ def _follow(earlier: list[Trial], trial: Trial, observations: Observations | Non
         return _Step(trial) if grown else _Step(last, is_new=False)
     if last.status == "started":
         return _Contradiction("baseline") if trial.baseline != last.baseline else _Step(trial, observations)
-    differing = [[name for name in _CONTENT if getattr(step, name) != getattr(trial, name)] for step in earlier]
-    if [] in differing:
-        return _Step(earlier[differing.index([])], is_new=False)
-    if observations and {"series"} <= set(differing[-1]) <= {"series", "revision", "span", "score"}:
-        return _extend(earlier, trial, observations)
-    return _Contradiction(differing[-1][0].replace("series", "values"))
-
-
-def _extend(earlier: list[Trial], trial: Trial, observations: Observations) -> _Step | _Contradiction:
-    """A series extends an attempt if it starts after it, or repeats what is recorded and goes on."""
-    parts = [step.series for step in earlier if step.series and step.series.end]
-    if not parts or not observations.calendar.dated:
+    if repeated := _repeated(earlier, trial):
+        return _Step(repeated, is_new=False)
+    differing = _differing(last, trial)
+    if observations and {"series"} <= set(differing) <= {"series", "revision", "span", "score"}:
+        parts = [step.series for step in earlier if step.series]
+        if parts and parts[0].end and observations.calendar.dated:
+            return _extend(earlier, trial, observations, extensible(trial.attempt, parts))
         return _Contradiction("values")
-    (start, stop), end = observations.calendar.times[[0, -1]], stamps.EARLIEST - 1
-    for part in parts:
-        previous, end = end, stamps.first(part.end or "")
-        if start <= end and stop > previous:
-            repeated = observations.between(previous + 1, end)
-            if (repeated.series if repeated else None) != part:
-                return _Contradiction("values")
-    if later := observations.between(end + 1, stamps.LATEST):
-        return _Step(replace(trial, series=later.series), later)
+    return _Contradiction(differing[0].replace("series", "values"))
+
+
+def _differing(step: Trial, trial: Trial) -> list[str]:
+    return [name for name in _CONTENT if getattr(step, name) != getattr(trial, name)]
+
+
+def _repeated(earlier: list[Trial], trial: Trial) -> Trial | None:
+    """The step that has this very content. An attempt may have thousands, so their hashes are compared first."""
+    values = trial.series and trial.series.values
+    alike = [step for step in earlier if (step.series and step.series.values) == values]
+    return next((step for step in alike if not _differing(step, trial)), None)
+
+
+def _extend(earlier: list[Trial], trial: Trial, observations: Observations, held: Extensible) -> _Step | _Contradiction:
+    """A series extends an attempt if it starts after it, or repeats what is recorded and goes on."""
+    if not held.agrees_with(observations):
+        return _Contradiction("values")
+    if later := observations.between(end_of(held.parts[-1]) + 1, stamps.LATEST):
+        return _Step(replace(trial, series=later.series, joined=held.joined_with(later)), later)
     unchanged = any((trial.revision, trial.score) == (step.revision, step.score) for step in earlier if step.series)
     return _Step(earlier[-1], is_new=False) if unchanged else _Contradiction("revision or score")
