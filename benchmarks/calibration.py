@@ -10,7 +10,7 @@ from importlib import import_module
 from benchmarks.sections import Events, Experiment, Section, Sweep
 
 # Each has a dictionary, SECTIONS, of its tables by name.
-MODULES = ("sweeps", "power", "appending", "combined", "experiments", "claims", "skill")
+MODULES = ("sweeps", "power", "appending", "combined", "experiments", "claims", "skill", "placebos", "placebo_searches")
 SECTIONS: dict[str, Section] = {
     name: section for module in MODULES for name, section in import_module(f"benchmarks.{module}").SECTIONS.items()
 }

@@ -12,7 +12,7 @@ from trialbook.schema.placebos import PlaceboResult
 from trialbook.stats.placebos import profit_p, sequential_rank
 
 # An accusation is permanent, so it takes more than a pass does. A bug shows far beyond this: see the calibration.
-LOOK_AHEAD_LEVEL = 0.005
+LOOK_AHEAD_LEVEL = 0.0025
 
 
 @dataclass(frozen=True)
