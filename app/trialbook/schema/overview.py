@@ -24,23 +24,27 @@ class Candidate(Reply):
     search: str
     dataset: str
     author: str = Field(description="Of its selection, or else of its search.")
-    key: str | None = Field(description="Null if the search has no winner.")
-    attempt: int | None
-    trial: int | None = Field(description="The id of its attempt. Null for a mean of trials.")
-    selection: int | None
+    key: str | None = Field(default=None, description="Null if the search has no winner.")
+    attempt: int | None = None
+    trial: int | None = Field(default=None, description="The id of its attempt. Null for a mean of trials.")
+    selection: int | None = None
     current: bool = Field(description="Whether it is what its search's report now speaks of.")
     stage: Stage
     verdict: Verdict
-    adjusted_p: float | None = Field(description="Of its deciding claim, or else in sample. Across the project.")
-    counted: int = Field(description="The trials that it was judged against.")
-    side: Side | None
-    unit: Unit
-    observed: float | None = Field(description="In its backtest.")
-    budget: float | None = Field(description="What to expect: net of selection, and updated by its claims.")
-    low: float | None = Field(description="With `high`, a 90% interval for the budget.")
-    high: float | None
+    adjusted_p: float | None = Field(
+        default=None, description="Of its deciding claim, or else in sample. Across the project."
+    )
+    counted: int = Field(default=0, description="The trials that it was judged against.")
+    side: Side | None = None
+    unit: Unit = "annual_sharpe"
+    observed: float | None = Field(default=None, description="In its backtest.")
+    budget: float | None = Field(
+        default=None, description="What to expect: net of selection, and updated by its claims."
+    )
+    low: float | None = Field(default=None, description="With `high`, a 90% interval for the budget.")
+    high: float | None = None
     next_step: NextStep
-    claims: list[Claim]
+    claims: list[Claim] = Field(default=[], description="Its own, under any name.")
     last_activity: str
     similar: list["Candidate"] = Field(default=[], description="Near-duplicates that have come no further.")
 

@@ -1,13 +1,15 @@
 """Surveys of a project's candidates, in progress and done. Identical requests share one; the cache may be dropped."""
 
+import logging
 import threading
+import time
 from collections import OrderedDict
 from collections.abc import Hashable
 from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import dataclass, field
 from functools import partial
 
-from trialbook.analysis.overview.candidates import Found, candidates
+from trialbook.analysis.overview.candidates import Found, candidates, unjudged
 from trialbook.analysis.overview.duplicates import grouped
 from trialbook.analysis.report import listings
 from trialbook.analysis.report.description import Description
@@ -20,6 +22,9 @@ from trialbook.server.report_cache import ReportCache
 
 # A survey holds only its rows. This is enough for each reader of a busy ledger to find theirs again.
 _KEPT = 32
+# A failure may pass, so a survey that met one is kept only for those who are waiting for it.
+_RETRY_SECONDS = 30
+logger = logging.getLogger("trialbook.requests")
 
 
 @dataclass
@@ -29,6 +34,14 @@ class Survey:
     progress: Progress
     found: list[Found] = field(default_factory=list)
     future: Future[list[Candidate]] = field(init=False)
+    failed: bool = False
+    ended: float = 0.0
+
+    @property
+    def is_spoilt(self) -> bool:
+        if not self.future.done():
+            return False
+        return bool(self.future.exception()) or (self.failed and time.monotonic() > self.ended + _RETRY_SECONDS)
 
 
 class Surveys:
@@ -39,12 +52,13 @@ class Surveys:
         self._surveys: OrderedDict[Hashable, Survey] = OrderedDict()
         self._lock = threading.Lock()
         self._pool = ThreadPoolExecutor(4, "survey")
+        self._closed = False
 
     def start(self, project: Project, state: State, position: int) -> Survey:
         key = state.history, position
         with self._lock:
             survey = self._surveys.get(key)
-            if survey is None or (survey.future.done() and survey.future.exception()):
+            if survey is None or survey.is_spoilt:
                 survey = self._surveys[key] = Survey(Progress(step="waiting", done=0, total=0))
                 survey.future = self._pool.submit(self._run, survey, project, state, position)
             self._surveys.move_to_end(key)
@@ -60,9 +74,18 @@ class Surveys:
         logs = sorted(listings.searches(state.history, position), key=lambda log: not log.selections)
         for done, log in enumerate(logs):
             survey.progress = Progress(step="judging searches", done=done, total=len(logs))
-            survey.found += candidates(state.history, log, position, partial(describe, log.name))
-        return grouped(state.history, survey.found, project.log)
+            try:
+                survey.found += candidates(state.history, log, position, partial(describe, log.name))
+            except Exception:
+                if self._closed:
+                    raise
+                logger.exception("analysis failed")
+                survey.found, survey.failed = [*survey.found, unjudged(state.history, log, position)], True
+        rows = grouped(state.history, survey.found, project.log)
+        survey.ended = time.monotonic()
+        return rows
 
     def close(self) -> None:
         """A running survey stops when the reports that it waits for do."""
+        self._closed = True
         self._pool.shutdown(wait=False, cancel_futures=True)

@@ -59,7 +59,7 @@ def staged(api):
     """The id of a selection: of a grid of 12 with one failure and an edge in t0, in two stages before a holdout."""
     api.write("/datasets/d/revisions", {"content_sha256": "ab" * 32, "start": DATES[0], "end": DATES[-1]})
     api.write("/holdouts", {"name": "h", "dataset": "d", "start": SEALED[0], "end": SEALED[-1], "embargo_days": 5})
-    stages = [{"window": {"start": it[0], "end": it[-1]}, "keep": keep} for it, keep in ((SCREEN, 5), (PICK, 1))]
+    stages = [{"window": {"start": part[0], "end": part[-1]}, "keep": keep} for part, keep in ((SCREEN, 5), (PICK, 1))]
     space = {"grid": {"a": [0, 1, 2, 3], "b": [0, 1, 2]}}
     api.open(space=space, rule={"stages": stages, "embargo_days": 5}, replicates=999)
     trials = [trial(n, row, params={"a": n % 4, "b": n // 4}) for n, row in enumerate(noise(11, 400, edge=9))]

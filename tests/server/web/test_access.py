@@ -8,7 +8,7 @@ from trialbook.server.web import search, visits
 
 ROUTES = (
     "", "/searches/s", "/searches/s/report.html", "/trials/3", "/selections/4", "/datasets", "/datasets/d", "/log",
-    "/log/1", "/bundle",
+    "/log/1", "/searches", "/searches/s/plan", "/overview.html", "/claims", "/selections/4/bundle", "/bundle",
 )  # fmt: skip
 
 
@@ -60,7 +60,7 @@ def test_the_cookie_is_hidden_from_scripts_and_opens_nothing_in_the_api(api, str
     assert {"HttpOnly", "SameSite=lax"} <= set(header.split("; "))
     assert api.key not in header
     size, root = api.size(), f"/v1/projects/{api.project}"
-    for headers in ({}, {"Authorization": f"Bearer {stranger.cookies[visits.COOKIE].strip(chr(34))}"}):
+    for headers in ({}, {"Authorization": f"Bearer {next(iter(stranger.cookies.values()))}"}):
         assert stranger.post(f"{root}/searches/s/notes", json={"text": "n"}, headers=headers).status_code == 401
         assert stranger.get(f"{root}/searches/s/report.html", headers=headers).status_code == 401
     assert stranger.post(f"{stranger.home}/searches/s").status_code == 405
@@ -93,7 +93,7 @@ def test_a_form_from_another_site_signs_no_one_in(api, stranger):
 
 def test_every_page_has_a_strict_policy_and_is_not_stored(api, stranger):
     stranger.sign_in(api.key)
-    for address in ("/sign-in", "/docs", *(stranger.home + route for route in (*ROUTES[:-1], "/nowhere"))):
+    for address in ("/sign-in", "/docs", *(stranger.home + route for route in (*ROUTES[:-2], "/nowhere"))):
         headers = stranger.get(address).headers
         policy = dict(part.split(" ", 1) for part in headers["content-security-policy"].split("; "))
         sources = {source for value in policy.values() for source in value.split() if "sha256-" not in source}

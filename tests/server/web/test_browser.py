@@ -70,7 +70,7 @@ def test_a_reviewer_goes_from_sign_in_to_the_log(api, page):
     expect(page.locator(".funnel h3")).to_have_text(["Stage 1", "Stage 2"])
     follow(page, "Log")
     expect(page.locator("#checkpoint")).to_have_text(api.get("/checkpoint").text)
-    page.locator(".account summary").click()
+    page.locator(".account").click()
     press(page, "Sign out")
     expect(page.get_by_role("heading")).to_have_text("Sign in")
 

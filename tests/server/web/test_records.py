@@ -1,5 +1,6 @@
 import re
 import shlex
+from base64 import b64encode
 from urllib.parse import quote
 
 from tests.ledgers import noise, trial
@@ -11,7 +12,7 @@ MARKUP = "<img src=x onerror=\"a('&amp;')\">{{7*7}}"
 def test_an_empty_ledger_shows_code_that_posts_a_first_trial(api, book, pages):
     assert "No datasets yet" in pages.read("/datasets").text
     assert "There are no entries" in pages.read("/log").text
-    settings, code = (Document(it).plain for it in re.findall("<pre.*?>(.*?)</pre>", pages.read().html, re.DOTALL))
+    settings, code = (Document(code).plain for code in re.findall("<pre.*?>(.*?)</pre>", pages.read().html, re.DOTALL))
     assert f"TRIALBOOK_URL={api.url}\nexport TRIALBOOK_PROJECT={api.project}" in settings
     exec(code, {})
     assert api.report("first")["trials"]["completed"] == 1
@@ -26,10 +27,10 @@ def test_a_selection_has_its_funnel_and_a_bundle_that_its_command_replays(api, p
     assert re.search(
         "12 entered 1 out: failed 6 out: outranked 5 kept t0 .* 5 entered 4 out: outranked 1 kept", page.text
     )
-    assert ("“confirmed”" in page.text, "was retracted: a bug" in page.text) == (True, True)
-    (link,) = (it for _, it in page.tags if "download" in it)
+    assert ("held up on sealed data" in page.text, "was retracted: a bug" in page.text) == (True, True)
+    (download,) = (pages.get(link) for link in page.all("a", "href") if link.endswith("/bundle"))
     monkeypatch.chdir(tmp_path)
-    (tmp_path / link["download"]).write_bytes(pages.get(link["href"]).content)
+    (tmp_path / download.headers["content-disposition"].rpartition("'")[2]).write_bytes(download.content)
     run = cli(*shlex.split(re.search(r"trialbook (replay \S+ --key \S+)", page.text)[1]))
     assert (run.code, "Everything replays" in run.out) == (0, True)
 
@@ -43,7 +44,7 @@ def test_any_entry_of_an_attempt_leads_to_its_page(api, pages):
     assert "Failed Attempt 1" in pages.read("/trials/4").text
     assert "Unfinished Attempt 1" in pages.read("/trials/4", position=4).text
     page, row = pages.read("/trials/6"), api.rows()[-1]
-    assert all(it in page.text for it in ("Completed Attempt 2", "Derived fromt0", f"{row['p_value']:.4f}"))
+    assert all(text in page.text for text in ("Completed Attempt 2", "Derived fromt0", f"{row['p_value']:.4f}"))
     assert len(page.charts) == 1
 
 
@@ -53,10 +54,10 @@ def test_a_datasets_timeline_is_in_order_and_shows_a_searchs_first_leak(api, pag
     api.open("late", "copy")
     api.record_all(noise(3, len(SEALED)), "late", SEALED)
     page = pages.read("/datasets/d")
-    kinds = [Document(it).text for it in re.findall('<strong class="kind">(.*?)</strong>', page.html, re.DOTALL)]
+    kinds = [Document(kind).text for kind in re.findall('<strong class="kind">(.*?)</strong>', page.html, re.DOTALL)]
     assert " ".join(kinds) == "Dataset Revision Holdout Search Selection Exposure Outcome Dataset Link Search Leak"
     assert {"Revision 2", "Search s", "Search late", "Holdout h"} <= set(page.labels)
-    assert "t0 completed in late, the first of its trials that reached into h" in page.text
+    assert "t0 completed in late, and reached into h" in page.text
 
 
 def test_the_log_pages_back_under_the_checkpoint_of_its_position(api, pages):
@@ -64,15 +65,18 @@ def test_the_log_pages_back_under_the_checkpoint_of_its_position(api, pages):
     api.record([trial(n, score=n) for n in range(60)])
     first, checkpoint = pages.read("/log"), " ".join(api.get("/checkpoint").text.split())
     api.record([trial(60, score=0)])
-    (following,) = (it["href"] for _, it in first.tags if it.get("rel") == "next")
+    (following,) = (link["href"] for _, link in first.tags if link.get("rel") == "next")
     second = Document(pages.get(following).text)
-    positions = [
-        int(it.rpartition("/")[2]) for page in (first, second) for it in page.all("a", "href") if "/log/" in it
-    ]
+    positions = [int(number) for page in (first, second) for number in re.findall(r"/log/(\d+)", page.html)]
     assert positions == list(range(62, 0, -1))
     assert (checkpoint in first.text, checkpoint in second.text) == (True, True)
-    entry, proof = api.read("/entries", offset=6, limit=1)["items"][0], api.read("/proofs/inclusion", position=7)
-    assert all(it in pages.read("/log/7").text for it in (entry["canonical"], proof["root"], *proof["proof"]))
+    entry, proof = (
+        api.read("/entries", offset=6, limit=1)["items"][0],
+        api.read("/proofs/inclusion", position=7, size=62),
+    )
+    hashes = (b64encode(bytes.fromhex(digest)).decode() for digest in (proof["root"], *proof["proof"]))
+    page = pages.read("/log/7", position=62).text
+    assert all(text in page for text in (entry["canonical"], "inclusion proof at position 62", checkpoint, *hashes))
 
 
 def test_names_parameters_and_notes_stay_text_everywhere(api, pages):
@@ -95,5 +99,5 @@ def test_names_parameters_and_notes_stay_text_everywhere(api, pages):
         assert not [tag for tag, attributes in page.tags if tag in ("b", "i", "script") or "onerror" in attributes]
     assert {pages.home + route, pages.home + dataset} <= set(pages.read("/datasets").all("a", "href"))
     assert {*values[:4], "a b ", "<i>$_$", "מגמה"} <= set(pages.read(route).labels)
-    assert f"Search {name}"[:24] + "…" in pages.read(dataset).labels
+    assert f"Search {name[:13]}…" in pages.read(dataset).labels
     assert MARKUP in pages.read(route, contains=MARKUP).all("input", "value")

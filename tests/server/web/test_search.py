@@ -11,7 +11,7 @@ from tests.server.web.reading import DATES, Document, look, staged
 from trialbook.record.checkpoints import Checkpoint
 from trialbook.record.signed_notes import Verifier
 from trialbook.server import report_cache
-from trialbook.server.web import overview, visits
+from trialbook.server.web import visits
 from trialbook.server.web.charts import gallery, luck
 
 
@@ -24,14 +24,16 @@ def test_the_page_gives_the_reports_verdict_figures_findings_and_reasons(api, pa
     api.record_all(noise(20, edge=2.5))
     report, page = api.report(), pages.read("/searches/s")
     winner, statistics = report["winner"], report["statistics"]
-    naive = f"{winner['annual_sharpe']:.2f} annual Sharpe {winner['p_value']:.4f} p-value"
-    adjusted = (
-        f"{statistics['winners_curse']['estimate']:.2f} annual Sharpe, net of selection {winner['adjusted_p']:.4f}"
+    naive = (
+        f"Annual Sharpe {winner['annual_sharpe']:.3g} on 500 observations p, as if tried alone {winner['p_value']:.3g}"
     )
+    adjusted = f"Net of selection {statistics['winners_curse']['estimate']:.3g}"
     finding = report["findings"][0]
-    places = [page.text.index(it) for it in (report["summary"], naive, adjusted, finding["message"], finding["remedy"])]
+    places = [
+        page.text.index(text) for text in (report["summary"], naive, adjusted, finding["message"], finding["remedy"])
+    ]
     assert places == sorted(places)
-    assert all(it["reason"] in page.text for it in statistics.values() if not it["available"])
+    assert all(one["reason"] in page.text for one in statistics.values() if not one["available"])
     resampled = statistics["romano_wolf"]
     assert {f"Winner {resampled['statistic']:.2f}", f"Passes at {resampled['cutoff']:.2f}"} <= set(page.labels)
     assert f"In {statistics['pbo']['probability']:.0%} of 12,870 splits" in page.text
@@ -46,15 +48,21 @@ WALK = {"walk_forward": {"train_days": 200, "step_days": 20}}
 KINDS = {
     "empty": ({}, [], None, 0, "search = book.search('s')"),
     "all failed": ({}, [trial(0, status="failed"), trial(1, status="started")], None, 0, "No error was given"),
-    "score-only": ({}, [trial(n, score=n / 4) for n in range(5)], None, 1, "with score 1."),
+    "score-only": ({}, [trial(n, score=n / 4) for n in range(5)], None, 1, "Score 1 "),
     "equal scores": ({}, [trial(n, score=1e14) for n in range(3)], None, 1, "no sampling distribution"),
-    "summary-only": ({}, [summary(n, annual_sharpe=n / 4) for n in range(5)], None, 3, "Bonferroni at alpha 0.05"),
-    "summary IC": ({"measure": "ic"}, [summary(n, ic=n / 50) for n in range(5)], None, 3, "No net figure"),
+    "summary-only": ({}, [summary(n, annual_sharpe=n / 4) for n in range(5)], None, 3, "Annual Sharpe 1 on 500"),
+    "summary IC": ({"measure": "ic"}, [summary(n, ic=n / 50) for n in range(5)], None, 3, "IC 0.08 on 500"),
     "degenerate": ({}, [trial(n, np.zeros(60)) for n in range(3)], None, 0, "its series does not vary"),
     "prices": ({}, [trial(0, 100 + np.cumsum(noise(1, 60)))], None, 0, "look like prices"),
     "one trial": ({}, [trial(0, noise(1, 100)[0])], None, 3, "One trial has no rivals"),
-    "mostly not run": ({"space": {"grid": {it: list(range(1000)) for it in "abcd"}}}, 3, None, 6, "1,000,000,000,003"),
-    "two-sided IC": ({"measure": "ic", "direction": "two_sided"}, 6, None, 6, "mean IC"),
+    "mostly not run": (
+        {"space": {"grid": {name: list(range(1000)) for name in "abcd"}}},
+        3,
+        None,
+        6,
+        "1,000,000,000,003",
+    ),
+    "two-sided IC": ({"measure": "ic", "direction": "two_sided"}, 6, None, 6, "Mean IC"),
     "lower is better": ({"direction": "less", "benchmark": 0.02}, 6, None, 6, "2% a year"),
     "walk-forward": ({"rule": WALK}, 6, None, 6, "the last 12 of"),
     "undated": ({}, 6, False, 6, "The winner is t"),
@@ -88,11 +96,11 @@ def test_the_curve_marks_the_periods_and_follows_a_holdouts_result(api, pages):
     assert {"Stage 1", "Stage 2", "Embargo", "Holdout", "No completed trial"} <= set(before.labels)
     tested = look(api, selection)["test"]["trials"][0]
     after = pages.read("/searches/s")
-    assert f"On the holdout {tested['annual_sharpe']:.2f} annual Sharpe" in after.text
+    assert f"t0 is confirmed: annual Sharpe {tested['annual_sharpe']:.3g}" in after.text
     assert len(after.all("path", "d")) == len(before.all("path", "d")) + 1
     earlier = pages.read("/searches/s", position=at)
     assert earlier.all("path", "d") == before.all("path", "d")
-    assert ("On the holdout" in earlier.text, "Show the newest" in earlier.text) == (False, True)
+    assert ("On unseen data" in earlier.text, "Show the newest" in earlier.text) == (False, True)
 
 
 def test_a_far_holdout_does_not_squeeze_the_curve(api, pages):
@@ -140,7 +148,7 @@ def test_the_table_sorts_filters_and_pages_at_one_position(api, pages):
     assert keys(pages.read("/searches/s", status="failed")) == ["t30"]
     assert "No trial matches" in pages.read("/searches/s", contains="u").text
     api.record([trial(31, score=99)])
-    (following,) = (it["href"] for _, it in first.tags if it.get("rel") == "next")
+    (following,) = (link["href"] for _, link in first.tags if link.get("rel") == "next")
     assert keys(Document(pages.get(following).text)) == ["t4", "t3", "t2", "t1", "t0", "t30"]
 
 
@@ -173,25 +181,24 @@ def test_pages_show_progress_and_reload_at_one_position_while_a_report_is_comput
             assert reply.headers["refresh"] == f"2; url={pages.home}{route}?position=3"
     finally:
         release.set()
-    api.report()
+    api.read("/overview")
     assert not any("refresh" in pages.get(pages.home + route).headers for route in ("", "/searches/s", "/trials/3"))
 
 
-def test_the_list_judges_only_what_the_cache_can_hold_and_survives_a_failure(api, pages, monkeypatch):
-    monkeypatch.setattr(overview, "JUDGED_TRIALS", 2)
+def test_one_failed_analysis_hides_no_other_search(api, pages, monkeypatch):
     for name in "abc":
         api.open(name, name, new_dataset=True)
         api.record([trial(0, score=1)], name)
-    assert re.findall("No verdict|Open it to judge", pages.read().text) == ["No verdict"] * 2 + ["Open it to judge"]
+    assert pages.read().text.count("Record each trial's returns") == 3
     monkeypatch.setattr(report_cache, "analyse", lambda *_: 1 / 0)
     api.record([trial(1, score=1)], "a")
-    assert "on a Analysis failed" in pages.read().text
+    assert [pages.read().text.count(step) for step in ("Its analysis failed", "Record each trial's")] == [1, 2]
 
 
 def test_a_costly_diagnostic_is_a_link_away(api, pages):
     api.open(replicates=999)
     api.record_all(noise(3, 100))
-    (link,) = (it for it in pages.read("/searches/s").all("a", "href") if "include=procedure" in it)
+    (link,) = (link for link in pages.read("/searches/s").all("a", "href") if "include=procedure" in link)
     assert "The whole selection rule, repeated" in pages.get(link).text
 
 
@@ -204,9 +211,11 @@ def test_the_report_file_stands_alone_with_the_checkpoint_of_its_position(api, b
     assert run.code == 0, run.err
     page = Document((tmp_path / "s.html").read_text(encoding="utf-8"))
     assert Checkpoint.open(checkpoint, Verifier.parse(api.get("/verifier-key").text.strip())).size == at
-    assert all(" ".join(it.split()) in page.text for it in (checkpoint, summary, f"position {at}", "rule, repeated"))
+    assert all(
+        " ".join(text.split()) in page.text for text in (checkpoint, summary, f"position {at}", "rule, repeated")
+    )
     addresses = [value for _, attributes in page.tags for name, value in attributes.items() if name in ("href", "src")]
     assert addresses
-    assert all(it.startswith(("#", "data:")) for it in addresses)
+    assert all(address.startswith(("#", "data:")) for address in addresses)
     assert not {tag for tag, _ in page.tags} & {"script", "link", "form"}
     assert "/v1/projects/{project}/searches/{name}/report.html" in api.get(f"{api.url}/openapi.json").json()["paths"]

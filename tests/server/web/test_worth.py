@@ -9,7 +9,7 @@ def test_only_a_closed_family_shows_a_bound(api, pages, book, space):
     api.open(space=space, replicates=999)
     api.record_all(noise(10, edge=5))
     net, page = api.report()["statistics"]["winners_curse"], pages.read("/searches/s").text
-    assert f"90% interval of {net['low']:.2f} to {net['high']:.2f}" in page
+    assert f"90%: {net['low']:.3g} to {net['high']:.3g}" in page
     assert "not for markets that change" in page
     for text in (page, str(book.search("s").report())):
         assert ("too kind" in text, "bound" in text.replace("boundar", "")) == (space is None, space is not None)
@@ -23,7 +23,7 @@ def test_a_combined_winner_is_shown_as_such(api, pages):
     for path in ("/searches/s", f"/selections/{selection['id']}"):
         page = pages.read(path).text
         assert "The winner is the mean of 3 trials" in page
-        assert f"{selection['report']['winner']['annual_sharpe']:.2f} annual Sharpe" in page
+        assert f"Annual Sharpe {selection['report']['winner']['annual_sharpe']:.3g}" in page
         assert "cannot be resampled" not in page
 
 

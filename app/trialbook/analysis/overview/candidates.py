@@ -18,7 +18,7 @@ from trialbook.record.decisions import Verdict
 from trialbook.record.entries import Entry, Manual, Pick, Selection
 from trialbook.record.history import History, SearchLog, upto
 from trialbook.schema.overview import Candidate, Stage, Unit
-from trialbook.schema.reports import Report
+from trialbook.schema.reports import NextStep, Report
 
 # The search's analysis as it now stands, with the rule's winner or a named one.
 Describe: TypeAlias = Callable[[Manual | None], Description]
@@ -109,6 +109,22 @@ def candidates(history: History, log: SearchLog, position: int, describe: Descri
     for found in rows:
         first.setdefault((found.row.key, found.row.attempt), found)
     return list(first.values())
+
+
+def unjudged(history: History, log: SearchLog, position: int) -> Found:
+    """The row of a search whose analysis failed, so that it hides none of the others."""
+    info = listings.search_info(history, log, position)
+    row = Candidate(
+        search=log.name,
+        dataset=log.dataset,
+        author=info.author,
+        current=True,
+        stage="exploring",
+        verdict="unavailable",
+        next_step=NextStep(code="analysis_failed", text="Its analysis failed. Ask for its report to see why."),
+        last_activity=info.last_activity,
+    )
+    return Found(row, None, position)
 
 
 def _winner(search: _Search, selections: list[Entry[Selection]]) -> Found:

@@ -1,59 +1,70 @@
-"""The list of searches."""
+"""The project's home page, the same as one file, and the list of searches."""
 
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import replace
+from typing import Any
 
 from fastapi import APIRouter, Response
+from fastapi.concurrency import run_in_threadpool
+from fastapi.responses import HTMLResponse
 
+from trialbook.analysis.overview.assembly import View, overview_of
 from trialbook.analysis.report import listings
-from trialbook.analysis.report.assembly import report_of
-from trialbook.schema.listings import SearchInfo
-from trialbook.schema.reports import Report
-from trialbook.server.api.access import At, Offset
-from trialbook.server.report_cache import Job
-from trialbook.server.web import formats
+from trialbook.schema.overview import Candidate, Overview
+from trialbook.schema.replies import Progress
+from trialbook.server.api.access import At, Guarded, Offset, Reader
+from trialbook.server.api.overview import Viewed, surveyed
+from trialbook.server.web.files import saved_as, standalone
 from trialbook.server.web.visits import Paged, Visit, Visitor, finished
 
 router = APIRouter(route_class=Paged)
-PER_PAGE = 25
-# Well under what the cache of judgements keeps, or a list could evict its own rows and never finish.
-JUDGED_TRIALS = 500_000
+api = APIRouter(route_class=Guarded, tags=["reports"])
+PER_PAGE = 50
 
 
-@dataclass(frozen=True)
-class Row:
-    """With no report, `state` says why."""
-
-    info: SearchInfo
-    state: str
-    report: Report | None = None
-    figure: str = ""
+def _rows(visit: Visit) -> tuple[list[Candidate], Progress | None]:
+    """All of them, or those that are known so far and how far the survey has come."""
+    survey = visit.caller.ledger.surveys.start(visit.project, visit.state, visit.at)
+    if finished(survey.future):
+        return survey.future.result(), None
+    return [found.row for found in list(survey.found)], survey.progress
 
 
-def _start(visit: Visit, searches: Sequence[SearchInfo], at: int) -> Iterator[tuple[str, Job]]:
-    weight = 0
-    for info in searches:
-        if weight < JUDGED_TRIALS:
-            yield info.name, (job := visit.judge(info.name, at))
-            weight += job.weight
-
-
-def _row(info: SearchInfo, job: Job | None, at: int) -> Row:
-    if job is None or not job.future.done():
-        return Row(info, "judging" if job else "open_it_to_judge")
-    if job.future.exception():
-        return Row(info, "analysis_failed")
-    report = report_of(description := job.future.result(), at)
-    return Row(info, report.verdict, report, formats.figure_column(description.table))
+def _content(overview: Overview, view: View, offset: int, limit: int) -> dict[str, Any]:
+    page = listings.page(overview.candidates, lambda row: row, overview.position, offset, limit)
+    return {"overview": overview, "view": view, "page": page, "per_page": limit}
 
 
 @router.get("")
-def searches_page(visit: Visitor, position: At = None, offset: Offset = 0) -> Response:
-    history, at = visit.history, visit.state.position(position)
-    logs = listings.searches(history, at)
-    page = listings.page(logs, lambda log: listings.search_info(history, log, at), at, offset, PER_PAGE)
-    jobs = dict(_start(visit, page.items, at))
-    finished(*jobs.values())
-    rows = [_row(info, jobs.get(info.name), at) for info in page.items]
-    pending = any(row.state == "judging" for row in rows)
-    return visit.page("searches", at if pending else None, page=page, rows=rows, per_page=PER_PAGE)
+def overview_page(visit: Visitor, view: Viewed, offset: Offset = 0) -> Response:
+    rows, progress = _rows(visit)
+    overview = overview_of(visit.history, rows, visit.at, visit.time(visit.at), view)
+    return visit.page("overview", bool(progress), progress=progress, **_content(overview, view, offset, PER_PAGE))
+
+
+@router.get("/searches")
+def searches_page(visit: Visitor, view: Viewed, offset: Offset = 0) -> Response:
+    (rows, progress), history = _rows(visit), visit.history
+    view = view if "sort" in visit.request.query_params else replace(view, sort="last_activity")
+    current = view.arranged(
+        [one.model_copy(update={"similar": []}) for row in rows for one in row.members if one.current]
+    )
+    page = listings.page(current, lambda row: row, visit.at, offset, PER_PAGE)
+    infos = {row.search: listings.search_info(history, history.searches[row.search], visit.at) for row in page.items}
+    context = {"view": view, "page": page, "per_page": PER_PAGE, "infos": infos}
+    return visit.page(
+        "searches", bool(progress), progress=progress, total=len(listings.searches(history, visit.at)), **context
+    )
+
+
+@api.get("/overview.html", response_class=HTMLResponse)
+async def read_overview_file(session: Reader, view: Viewed, position: At = None) -> Response:
+    """The overview as one self-contained, printable file, with its position and that position's checkpoint."""
+    at = session.state.position(position)
+    overview = await surveyed(session, at, view)
+    content = _content(overview, view, 0, len(overview.candidates))
+    return await run_in_threadpool(standalone, session, "overview", at, progress=None, **content)
+
+
+@router.get("/overview.html")
+async def download_overview(visit: Visitor, view: Viewed) -> Response:
+    return saved_as(await read_overview_file(visit, view, visit.at), f"{visit.project.name}-{visit.at}.html")

@@ -7,73 +7,79 @@ from fastapi.concurrency import run_in_threadpool
 
 from trialbook.analysis.availability import or_unavailable
 from trialbook.analysis.holdouts import exposures
-from trialbook.errors import NotFoundError
+from trialbook.analysis.report import chronicle
 from trialbook.record import entries
+from trialbook.record.entries import Body, Entry
 from trialbook.record.history import upto
 from trialbook.schema.reports import Selection
 from trialbook.server.api import selecting
-from trialbook.server.api.access import At
 from trialbook.server.api.log import export_bundle
 from trialbook.server.web import formats
 from trialbook.server.web.charts import equity
-from trialbook.server.web.search import sealed_test
+from trialbook.server.web.files import saved_as, witnessing
 from trialbook.server.web.visits import Paged, Visit, Visitor, finished
 
 router = APIRouter(route_class=Paged)
+# A trial that is extended daily has an entry for each day, and its page lists the last so many.
+_LISTED = 100
 
 
 @router.get("/trials/{id}")
-def trial_page(visit: Visitor, id: int, position: At = None) -> Response:
+def trial_page(visit: Visitor, id: int) -> Response:
     """`id` is the position of any of the attempt's entries."""
-    trial, at = visit.history.get(entries.Trial, id).body, visit.state.position(position)
-    if id > at:
-        raise NotFoundError(f"Trial {id} was recorded after position {at}.", "position")
-    if not finished(job := visit.judge(trial.search, at)):
-        return visit.page("progress", at, name=trial.search, progress=job.progress)
+    history, at, trial = visit.history, visit.at, visit.history.get(entries.Trial, id).body
+    visit.require_recorded(f"Trial {id}", id)
+    if not finished((job := visit.judge(trial.search)).future):
+        return visit.progress(trial.search, job)
     table = job.future.result().table
     inference, log = table.judgement.inference, table.judgement.family.search
-    first = next(step.position for step in log.by_key[trial.key] if step.body.attempt == trial.attempt)
-    index = bisect_left(inference.family.own, first, key=lambda own: own.position)
-    holdouts = exposures.statuses(visit.history, log.dataset, at)
-    remarks: list[entries.Entry[entries.Note | entries.Retraction]] = [*log.notes, *log.retractions]
+    steps = [step for step in upto(log.by_key[trial.key], at) if step.body.attempt == trial.attempt]
+    index = bisect_left(inference.family.own, steps[0].position, key=lambda own: own.position)
+    attempt, holdouts = inference.family.own[index], exposures.statuses(history, log.dataset, at)
+    notes = (note for note in upto(log.notes, at) if note.body.key == trial.key)
+    record: list[Entry[Body]] = [*upto(log.by_key[trial.key], at), *notes, *log.withdrawals(attempt.pick, at)]
+    leaks = (leak for step in steps for leak in chronicle.leaks_by(history, step, at))
     return visit.page(
         "trial",
-        at=at,
         row=table.row(index),
-        trial=inference.family.own[index].trial,
+        trial=attempt.trial,
         figure=formats.figure_column(table),
         chart=or_unavailable(lambda: equity.curve(inference, index, holdouts, "Trial")),
         log=log,
-        steps=upto(log.by_key[trial.key], at),
-        remarks=[entry for entry in remarks if entry.position <= at and entry.body.key == trial.key],
+        leaks=list({(leak.holdout, leak.kind): leak for leak in leaks}.values()),
+        lines=chronicle.lines(history, sorted(record, key=lambda entry: entry.position)[-_LISTED:], at),
     )
 
 
 @router.get("/selections/{id}")
 async def selection_page(visit: Visitor, id: int) -> Response:
-    selection = await selecting.read(visit, id)
-    return await run_in_threadpool(_selection_page, visit, selection)
+    visit.require_recorded(f"Selection {id}", visit.history.get(entries.Selection, id).position)
+    return await run_in_threadpool(_selection_page, visit, await selecting.read(visit, id, visit.at))
 
 
 def _selection_page(visit: Visit, selection: Selection) -> Response:
-    history, at = visit.history, max(selection.id, visit.state.size)
-    log, report = history.searches[selection.search], selection.report
-    now = {"verdict": selection.verdict, "holdouts": exposures.statuses(history, log.dataset, at)}
-    measured = "ic" if report.measure == "ic" else "annual_sharpe"
+    history, at = visit.history, visit.at
+    holdouts = exposures.statuses(history, history.searches[selection.search].dataset, at)
+    looks = sorted({look.id for holdout in holdouts for look in holdout.looks if look.selection == selection.id})
+    known = (entry for id in looks for entry in (history.entries[id - 1], history.outcomes.get(id)))
     return visit.page(
         "selection",
         selection=selection,
-        report=report,
-        sentence=report.summary if selection.verdict == report.verdict else _since(selection),
-        sealed=sealed_test(report.model_copy(update=now)),
-        figure="score" if report.stages[-1].metric == "score" else measured,
+        report=selection.report,
+        lines=chronicle.lines(history, (entry for entry in known if entry and entry.position <= at), at),
+        witnessing=witnessing(visit, selection.id),
+        bundle=_bundle_name(selection.id),
     )
 
 
-def _since(selection: Selection) -> str:
-    """The recorded sentence no longer holds once a holdout has changed the verdict."""
-    then, now = (formats.label(it).lower() for it in (selection.report.verdict, selection.verdict))
-    return f"Sealed data has changed the verdict from \u201c{then}\u201d, as recorded, to \u201c{now}\u201d."
+def _bundle_name(selection: int) -> str:
+    return f"selection-{selection}.bundle"
+
+
+@router.get("/selections/{id}/bundle")
+def download_selection(visit: Visitor, id: int) -> Response:
+    """Under the name that the page's replay command gives."""
+    return saved_as(export_bundle(visit, visit.history.get(entries.Selection, id).body.search), _bundle_name(id))
 
 
 @router.get("/bundle")

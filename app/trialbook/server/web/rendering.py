@@ -5,13 +5,18 @@ import shlex
 from hashlib import sha256
 from http import HTTPStatus
 from pathlib import Path
-from typing import Any
+from typing import Any, get_args
 from urllib.parse import quote, urlencode
 
 from fastapi.responses import HTMLResponse
 from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
 
+from trialbook.analysis.report.rulings import subject
+from trialbook.record.decisions import Verdict
+from trialbook.schema.claim_wording import outcome, title
+from trialbook.schema.overview import Sort, Stage
+from trialbook.schema.reports import as_posted
 from trialbook.schema.wording import plural
 from trialbook.server.web import formats
 
@@ -32,14 +37,25 @@ def path(*parts: object, **query: object) -> str:
 _templates = Environment(
     loader=PackageLoader(__package__), autoescape=True, undefined=StrictUndefined, trim_blocks=True, lstrip_blocks=True
 )
-_templates.filters |= {it.__name__: it for it in (formats.label, formats.figure, formats.probability, formats.moment)}
-_templates.filters |= {"value": formats.value, "plural": plural, "commas": "{:,}".format}
+_FORMATS = (formats.label, formats.figure, formats.probability, formats.moment, formats.value, formats.digits)
+_WORDING = (formats.lead, formats.first_candidate, plural, outcome)
+_templates.filters |= {function.__name__: function for function in (*_FORMATS, *_WORDING)}
+_templates.filters |= {"claim_title": title, "ruled_on": subject, "commas": "{:,}".format}
+_templates.globals |= {"stages": get_args(Stage), "verdicts": get_args(Verdict), "sorts": get_args(Sort)}
 _templates.filters |= {"shell": shlex.quote, "python": repr}
-_templates.globals |= {"path": path, "styles": Markup(_STYLES), "styles_digest": _DIGEST, "file_policy": FILE_POLICY}
+_templates.globals |= {
+    "as_posted": as_posted,
+    "path": path,
+    "styles": Markup(_STYLES),
+    "styles_digest": _DIGEST,
+    "file_policy": FILE_POLICY,
+}
 
 
 def render(template: str, status: int = 200, policy: str = PAGE_POLICY, **context: Any) -> HTMLResponse:
-    text = _templates.get_template(f"{template}.html").render({"visit": None, "standalone": False} | context)
+    text = _templates.get_template(f"{template}.html").render(
+        {"visit": None, "standalone": False, "project": None} | context
+    )
     headers = {"Content-Security-Policy": policy, "Cache-Control": "no-store", "Referrer-Policy": "same-origin"}
     return HTMLResponse(text, status, headers)
 

@@ -1,111 +1,134 @@
-"""The search page, and the same as one self-contained file."""
+"""The search page, the same as one self-contained file, and the plan for its holdout."""
 
 from collections import Counter
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Annotated, Any, Literal
-from urllib.parse import quote
 
-from fastapi import APIRouter, Depends, Response
+from fastapi import APIRouter, Depends, Query, Response
 from fastapi.concurrency import run_in_threadpool
 from fastapi.responses import HTMLResponse
+from pydantic import BeforeValidator, Field
 
-from trialbook.analysis.report import listings
+from trialbook.analysis.availability import or_unavailable
+from trialbook.analysis.claims import plans, register
+from trialbook.analysis.claims.curve import power_curve
+from trialbook.analysis.report import chronicle, listings
 from trialbook.analysis.report.assembly import report_of
 from trialbook.analysis.report.description import Description
 from trialbook.analysis.report.table import Column, Table
-from trialbook.record.entries import Status
+from trialbook.record.entries import Body, Entry, Status
 from trialbook.record.history import upto
+from trialbook.schema.claims import Claim
 from trialbook.schema.headlines import headlines
-from trialbook.schema.holdouts import Exposure, TestedTrial
 from trialbook.schema.reports import Report
 from trialbook.server.api.access import At, Guarded, Offset, Reader, Session
+from trialbook.server.api.claims import LARGEST
 from trialbook.server.api.reports import Include
 from trialbook.server.api.waiting import described
 from trialbook.server.web import formats
 from trialbook.server.web.charts.gallery import charts_of
-from trialbook.server.web.rendering import FILE_POLICY, render
+from trialbook.server.web.charts.power import power_by_length
+from trialbook.server.web.claims import followed
+from trialbook.server.web.files import saved_as, standalone
 from trialbook.server.web.visits import Paged, Visitor, finished
 
 router = APIRouter(route_class=Paged)
 api = APIRouter(route_class=Guarded, tags=["reports"])
 PER_PAGE = 25
 _ERRORS = 8
+# Of selections, and of remarks, a page lists the last so many. The log has them all.
+_LISTED = 50
+Supposed = Annotated[
+    Annotated[float, Field(ge=-LARGEST, le=LARGEST)] | None, BeforeValidator(lambda text: text.strip() or None), Query()
+]
 
 
 @dataclass(frozen=True)
 class View:
-    """Which trials the table shows. By default the best come first."""
+    """Which trials the table shows. By default the picks come first, then those that could have won."""
 
-    sort: Column | None = None
+    sort: Column = "rank"
     order: Literal["asc", "desc"] = "asc"
     status: Status | Literal[""] = ""
+    fate: str = ""
     contains: str = ""
     offset: Offset = 0
 
-    def settled(self, table: Table) -> "View":
-        figure, direction = formats.figure_column(table), table.judgement.family.protocol.direction
-        if self.sort:
-            return self
-        if direction == "two_sided" and figure != "score":
-            return replace(self, sort="p_value", order="asc")
-        return replace(self, sort=figure, order="asc" if direction == "less" else "desc")
+    @property
+    def descending(self) -> bool:
+        return self.order == "desc"
 
 
-def sealed_test(report: Report) -> tuple[Exposure, TestedTrial] | None:
-    """The look behind a holdout's verdict on the winner."""
-    if not report.winner or report.verdict not in ("confirmed", "not_confirmed"):
-        return None
-    looks = (it for holdout in report.holdouts for it in holdout.exposures if it.search == report.search)
-    tests = ((it, trial) for it in looks if it.confirmatory and it.test for trial in it.test.trials)
-    wanted = (report.winner.key, report.winner.attempt, report.verdict == "confirmed")
-    return next((pair for pair in tests if (pair[1].key, pair[1].attempt, pair[1].passed) == wanted), None)
-
-
-def _content(description: Description, at: int, view: View) -> dict[str, Any]:
-    table = description.table
-    family, report, view = table.judgement.family, report_of(description, at), view.settled(table)
-    rows = table.order(view.sort or "id", view.order == "desc", view.status or None, view.contains)
-    errors = Counter(it.trial.error or "No error was given." for it in family.own if it.trial.status == "failed")
+def _trials(table: Table, at: int, view: View) -> dict[str, Any]:
+    own = table.judgement.family.own
+    rows = table.order(view.sort, view.descending, view.status or None, view.contains, view.fate)
+    errors = Counter(
+        attempt.trial.error or "No error was given." for attempt in own if attempt.trial.status == "failed"
+    )
     return {
-        "report": report,
-        "sealed": sealed_test(report),
-        "search": listings.search_detail(family.history, family.search, at),
         "figure": formats.figure_column(table),
-        "charts": charts_of(description, report.holdouts),
-        "headlines": list(headlines(report.statistics)),
-        "notes": upto(family.search.notes, at),
-        "amendments": upto(family.search.amendments, at),
-        "statuses": Counter(it.trial.status for it in family.own),
+        "statuses": Counter(attempt.trial.status for attempt in own),
+        "fates": Counter(table.judgement.inference.funnel.fates),
         "errors": errors.most_common(_ERRORS),
-        "include": sorted(description.workings.include),
         "view": view,
         "page": listings.page(rows, table.row, at, view.offset, PER_PAGE),
         "per_page": PER_PAGE,
     }
 
 
+def _claims(session: Session, report: Report) -> list[Claim]:
+    """The winner's under any name, and those of every other pick of the search."""
+    every = register.claims(session.history, report.position)
+    return [claim for claim in every if claim.search == report.search or claim in report.claims]
+
+
+def _content(session: Session, description: Description, report: Report, view: View) -> dict[str, Any]:
+    history, log, at = session.history, description.judgement.family.search, report.position
+    remarks: list[Entry[Body]] = [*upto(log.amendments, at), *upto(log.voids, at), *upto(log.notes, at)]
+    remarks.sort(key=lambda entry: entry.position)
+    return {
+        **_trials(description.table, at, view),
+        "report": report,
+        "claims": _claims(session, report),
+        "search": listings.search_detail(history, log, at),
+        "charts": charts_of(description, report.holdouts),
+        "headlines": list(headlines(report.statistics)),
+        "selections": chronicle.lines(history, upto(log.selections, at)[-_LISTED:], at),
+        "remarks": chronicle.lines(history, remarks[-_LISTED:], at),
+        "more_remarks": len(remarks) > _LISTED,
+        "include": sorted(description.workings.include),
+    }
+
+
+def _plan(session: Session, description: Description, report: Report, sharpe: float | None = None) -> dict[str, Any]:
+    picks, log, blobs = description.judgement.picks, description.judgement.family.search, session.project.log
+    plan = plans.of_search(session.history, report, picks, blobs, sharpe)
+    chart = or_unavailable(lambda: power_by_length(plan, power_curve(plan, log, picks, report.position, blobs)))
+    return {"plan": plan, "plan_chart": chart}
+
+
 @router.get("/searches/{name}")
-def search_page(
-    visit: Visitor, name: str, view: Annotated[View, Depends()], include: Include, position: At = None
-) -> Response:
-    job = visit.judge(name, at := visit.state.position(position), include)
-    if not finished(job):
-        return visit.page("progress", at, name=name, progress=job.progress)
-    return visit.page("search", **_content(job.future.result(), at, view))
+def search_page(visit: Visitor, name: str, view: Annotated[View, Depends()], include: Include) -> Response:
+    if not finished((job := visit.judge(name, include)).future):
+        return visit.progress(name, job)
+    description = job.future.result()
+    return visit.page("search", **_content(visit, description, report_of(description, visit.at), view))
+
+
+@router.get("/searches/{name}/plan")
+def plan_page(visit: Visitor, name: str, annual_sharpe: Supposed = None) -> Response:
+    if not finished((job := visit.judge(name)).future):
+        return visit.progress(name, job)
+    description = job.future.result()
+    content = _plan(visit, description, report_of(description, visit.at), annual_sharpe)
+    return visit.page("plan", name=name, supposed=annual_sharpe, **content)
 
 
 def _file(session: Session, description: Description, at: int) -> Response:
-    project = session.project
-    return render(
-        "search",
-        policy=FILE_POLICY,
-        standalone=True,
-        project=project.name,
-        time=session.history.entries[at - 1].time,
-        checkpoint=project.checkpoint(replace(session.state, size=at)),
-        verifier=project.signer.verifier,
-        **_content(description, at, View()),
-    )
+    report = report_of(description, at)
+    content = _content(session, description, report, View()) | _plan(session, description, report)
+    tests = [followed(session, claim.id, at) for claim in content["claims"] if claim.kind == "forward"]
+    return standalone(session, "search", at, forward_tests=tests, **content)
 
 
 @api.get("/searches/{name}/report.html", response_class=HTMLResponse)
@@ -116,8 +139,5 @@ async def read_report_file(session: Reader, name: str, include: Include, positio
 
 
 @router.get("/searches/{name}/report.html")
-async def download_report(visit: Visitor, name: str, include: Include, position: At = None) -> Response:
-    response = await read_report_file(visit, name, include, position)
-    filename = quote(f"{name}-{visit.state.position(position)}.html", safe="")
-    response.headers["Content-Disposition"] = f"attachment; filename*=UTF-8''{filename}"
-    return response
+async def download_report(visit: Visitor, name: str, include: Include) -> Response:
+    return saved_as(await read_report_file(visit, name, include, visit.at), f"{name}-{visit.at}.html")

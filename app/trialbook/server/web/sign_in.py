@@ -10,7 +10,7 @@ from fastapi.responses import RedirectResponse
 from trialbook.errors import ForbiddenError, UnauthenticatedError
 from trialbook.server.api.access import read_body
 from trialbook.server.web.rendering import path, render
-from trialbook.server.web.visits import COOKIE, SESSION_SECONDS, Paged, sessions, signed_in
+from trialbook.server.web.visits import SESSION_SECONDS, Paged, cookie_name, sessions, signed_in
 
 router = APIRouter(route_class=Paged)
 _FORM_BYTES = 2**20
@@ -26,8 +26,9 @@ Form = Annotated[dict[str, str], Depends(_form)]
 
 
 def _end_session(request: Request) -> None:
-    if token := request.cookies.get(COOKIE):
-        sessions(request.app.state.ledger).end(token)
+    ledger = request.app.state.ledger
+    if token := request.cookies.get(cookie_name(ledger)):
+        sessions(ledger).end(token)
 
 
 @router.get("/")
@@ -50,7 +51,7 @@ def sign_in(request: Request, form: Form) -> Response:
     response = RedirectResponse(wanted if re.fullmatch(r"/projects/[!-~]+", wanted) else "/", 303)
     _end_session(request)  # The browser is about to forget it, and could never sign it out.
     cookie, secure = sessions(ledger).begin(caller.key), request.url.scheme == "https"
-    response.set_cookie(COOKIE, cookie, SESSION_SECONDS, secure=secure, httponly=True, samesite="lax")
+    response.set_cookie(cookie_name(ledger), cookie, SESSION_SECONDS, secure=secure, httponly=True, samesite="lax")
     return response
 
 
@@ -58,5 +59,5 @@ def sign_in(request: Request, form: Form) -> Response:
 def sign_out(request: Request) -> Response:
     _end_session(request)
     response = RedirectResponse("/sign-in", 303)
-    response.delete_cookie(COOKIE, httponly=True)
+    response.delete_cookie(cookie_name(request.app.state.ledger), httponly=True)
     return response

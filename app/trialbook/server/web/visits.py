@@ -2,19 +2,20 @@
 
 import logging
 from collections.abc import Callable, Collection, Coroutine
-from concurrent.futures import wait
+from concurrent.futures import Future, wait
 from dataclasses import dataclass
 from datetime import timedelta
-from functools import cached_property
+from hashlib import sha256
 from typing import Annotated, Any
 
-from fastapi import Depends, Request, Response
+from fastapi import Depends, Query, Request, Response
 from fastapi.exceptions import RequestValidationError
 from fastapi.responses import RedirectResponse
 from fastapi.routing import APIRoute
+from pydantic import BeforeValidator, NonNegativeInt
 from starlette.background import BackgroundTask
 
-from trialbook.errors import TrialbookError, UnauthenticatedError
+from trialbook.errors import NotFoundError, TrialbookError, UnauthenticatedError
 from trialbook.schema.reports import Extra
 from trialbook.server.api.access import Session
 from trialbook.server.api.problems import invalid
@@ -24,20 +25,26 @@ from trialbook.server.store.sessions import Sessions
 from trialbook.server.web.charts.canvas import warm_up
 from trialbook.server.web.rendering import error_page, path, render
 
-COOKIE = "trialbook_pages"
 SESSION_SECONDS = 12 * 3600
 PATIENCE_SECONDS = 1.0
 logger = logging.getLogger("trialbook.requests")
+# A number as a person types it into a form: perhaps with commas, as the pages print it, or not at all.
+Typed = Annotated[NonNegativeInt | None, BeforeValidator(lambda text: text.replace(",", "").strip() or None), Query()]
 
 
 def sessions(ledger: Ledger) -> Sessions:
     return Sessions(ledger.database, timedelta(seconds=SESSION_SECONDS))
 
 
+def cookie_name(ledger: Ledger) -> str:
+    """Browsers share a host's cookies among its ports, so each ledger has its own. Its name outlasts its keys."""
+    return f"trialbook_{sha256(ledger.signer.verifier.name.encode()).hexdigest()[:12]}"
+
+
 def signed_in(request: Request) -> Caller:
-    """Browsers send a host's cookies to all its ports, so the cookie is no key, and opens only the pages."""
+    """Other ports of the host see the cookie too, so it is no key, and opens only the pages."""
     ledger: Ledger = request.app.state.ledger
-    if not (key := sessions(ledger).key(request.cookies.get(COOKIE, ""))):
+    if not (key := sessions(ledger).key(request.cookies.get(cookie_name(ledger), ""))):
         raise UnauthenticatedError("Sign in to see this page.")
     caller = request.state.caller = Caller(ledger, key)
     return caller
@@ -45,42 +52,53 @@ def signed_in(request: Request) -> Caller:
 
 @dataclass(frozen=True)
 class Visit(Session):
-    request: Request
+    """A page shows the log as of position `at`."""
 
-    @cached_property
-    def projects(self) -> list[str]:
-        return self.caller.projects()
+    request: Request
+    at: int
+
+    @property
+    def is_past(self) -> bool:
+        return self.at < self.state.size
 
     def url(self, *parts: object, **query: object) -> str:
-        return path("projects", self.project.name, *parts, **query)
+        """A page of the project, at this one's position unless given another."""
+        return path("projects", self.project.name, *parts, **{"position": self.at if self.is_past else None, **query})
 
     def here(self, **changes: object) -> str:
         """This page's address, with changes to its query."""
         return f"{self.request.scope['raw_path'].decode()}{path(**{**self.request.query_params, **changes})}"
 
-    def judge(self, search: str, position: int, include: Collection[Extra] = ()) -> Job:
-        return self.caller.ledger.reports.start(self.project, self.state, search, position, include)
+    def require_recorded(self, what: str, position: int) -> None:
+        if position > self.at:
+            raise NotFoundError(f"{what} was recorded after position {self.at}.", "position")
 
-    def page(self, template: str, pending_at: int | None = None, **context: Any) -> Response:
+    def judge(self, search: str, include: Collection[Extra] = ()) -> Job:
+        return self.caller.ledger.reports.start(self.project, self.state, search, self.at, include)
+
+    def page(self, template: str, pending: bool = False, **context: Any) -> Response:
         """A page with work pending reloads, pinned to its position so that new trials do not restart the work."""
-        response = render(template, visit=self, **context)
+        response = render(template, visit=self, project=self.project.name, at=self.at, **context)
         response.background = BackgroundTask(warm_up)
-        if pending_at is not None:
-            response.headers["Refresh"] = f"2; url={self.here(position=pending_at)}"
+        if pending:
+            response.headers["Refresh"] = f"2; url={self.here(position=self.at)}"
         return response
 
+    def progress(self, search: str, job: Job) -> Response:
+        return self.page("progress", pending=True, name=search, progress=job.progress)
 
-def finished(*jobs: Job) -> bool:
+
+def finished(future: Future[Any]) -> bool:
     """Waits a moment, so that a small search needs no progress page."""
-    return not wait([job.future for job in jobs], PATIENCE_SECONDS).not_done
+    return not wait([future], PATIENCE_SECONDS).not_done
 
 
-def _visit(request: Request, project: str) -> Visit:
+def _visit(request: Request, project: str, position: Typed = None) -> Visit:
     caller = signed_in(request)
     caller.require("reader")
     found = caller.project(project)
-    visit = request.state.visit = Visit(caller, found, found.refresh(), request)
-    return visit
+    state = found.refresh()
+    return Visit(caller, found, state, request, state.position(position))
 
 
 Visitor = Annotated[Visit, Depends(_visit)]
@@ -103,8 +121,13 @@ class Paged(APIRoute):
             except Exception:
                 logger.exception("request failed")
                 status, message = 500, "The server failed. Its log has the place."
-            # With the database away, even the page's frame cannot be filled in.
-            visit = getattr(request.state, "visit", None) if status < 500 else None
-            return error_page(status, message, visit=visit)
+            return error_page(status, message, project=_own_project(request))
 
         return handle
+
+
+def _own_project(request: Request) -> str | None:
+    """Where an error page leads: to the project that was asked for if the key reaches it, and else to the key's."""
+    caller: Caller | None = getattr(request.state, "caller", None)
+    asked = request.path_params.get("project")
+    return (caller.key.project or (asked if asked in caller.ledger.projects else None)) if caller else None

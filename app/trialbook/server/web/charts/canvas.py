@@ -13,6 +13,7 @@ from xml.etree import ElementTree
 import numpy as np
 from markupsafe import Markup
 
+from trialbook.errors import UnavailableError
 from trialbook.record.series import Floats
 from trialbook.stats.panel import Index
 
@@ -27,7 +28,7 @@ _STYLE: Any = {
     "svg.image_inline": True,
     "text.parse_math": False,
     "text.usetex": False,
-    "font.size": 10.5,
+    "font.size": 11,
     "text.color": INK,
     "axes.labelcolor": MUTED,
     "axes.edgecolor": "#aab2bd",
@@ -44,11 +45,15 @@ _STYLE: Any = {
     "legend.handlelength": 1.6,
     "legend.handletextpad": 0.5,
     "legend.borderaxespad": 0.0,
-    "lines.linewidth": 1.6,
+    "lines.linewidth": 1.3,
 }
 _BINS = 36
-# Narrow enough that its text is legible on a phone.
-_INCHES = 5.3
+# On a phone a point is then a pixel, so the text is legible. The style sheet makes it smaller on wider screens.
+_INCHES = 4.4
+# What fits across a legend, counting a key as five.
+_LEGEND_CHARACTERS = 50
+# Beyond this, the arithmetic of an axis overflows.
+_LARGEST = 1e100
 # Matplotlib's settings are global, so charts take turns.
 _TURN = threading.Lock()
 
@@ -67,25 +72,29 @@ class Canvas:
     axes: "Axes"
     _texts: dict[str, str] = field(default_factory=dict)
 
-    def verbatim(self, text: str, most: int = 16) -> str:
+    def verbatim(self, text: str) -> str:
         """A label for users' text. Matplotlib's font lacks most scripts, so it lays out a stand-in for those."""
-        text = "".join(it if it.isprintable() else " " for it in text[:most]) + "…" * (len(text) > most)
+        text = "".join(letter if letter.isprintable() else " " for letter in text)
         if text.isascii():
             return text
-        stand_in = f"§{len(self._texts)}".ljust(sum(1 + (it >= "\u2e80") for it in text), "n")
+        stand_in = f"§{len(self._texts)}".ljust(sum(1 + (letter >= "\u2e80") for letter in text), "n")
         self._texts[stand_in] = text
         return stand_in
 
     def legend(self) -> None:
-        self.figure.legend(loc="outside upper left", ncols=3)
+        widths = [5 + len(label) for label in self.axes.get_legend_handles_labels()[1]]
+        self.figure.legend(loc="outside upper left", ncols=len(widths) if sum(widths) <= _LEGEND_CHARACTERS else 2)
+
+    def percent_axis(self) -> None:
+        self.axes.yaxis.set_major_formatter(lambda share, _: f"{100 * share:z,.6g}%".replace("-", "\N{MINUS SIGN}"))
 
     def mark(self, x: float, label: str) -> None:
         self.axes.axvline(x, color=WINNER, linewidth=2.2, marker="v", markevery=[1], label=label, clip_on=False)
 
-    def date_axis(self) -> None:
+    def date_axis(self, most: int = 6) -> None:
         from matplotlib import dates
 
-        locator = dates.AutoDateLocator(minticks=3, maxticks=8)  # type: ignore[no-untyped-call]
+        locator = dates.AutoDateLocator(minticks=2, maxticks=most + 1)  # type: ignore[no-untyped-call]
         self.axes.xaxis.set_major_locator(locator)
         self.axes.xaxis.set_major_formatter(dates.ConciseDateFormatter(locator))  # type: ignore[no-untyped-call]
 
@@ -94,7 +103,7 @@ class Canvas:
         self.figure.savefig(drawn, format="svg", transparent=True)
         root = ElementTree.fromstring(drawn.getvalue())
         for element in list(root.iter()):
-            element[:] = [it for it in element if not it.tag.endswith(("}metadata", "}style"))]
+            element[:] = [child for child in element if not child.tag.endswith(("}metadata", "}style"))]
             _inline(element)
             element.text, element.tail = self._texts.get(element.text or "", element.text), None
         root.attrib = {"viewBox": root.attrib["viewBox"], "class": "chart", "role": "img", "aria-label": caption}
@@ -116,7 +125,7 @@ def _inline(element: ElementTree.Element) -> None:
 
 
 @contextmanager
-def canvas(height: float = 3.4) -> Iterator[Canvas]:
+def canvas(height: float = 2.9) -> Iterator[Canvas]:
     from matplotlib import rc_context
     from matplotlib.figure import Figure
 
@@ -132,8 +141,14 @@ def warm_up() -> None:
         on.chart("")
 
 
+def require_drawable(values: Floats) -> None:
+    if (np.abs(values) > _LARGEST).any():
+        raise UnavailableError(f"A figure of {values[np.nanargmax(np.abs(values))]:.3g} is too large to draw.")
+
+
 def bins(values: Floats) -> Floats:
     """Edges that stay apart even if the values are all but equal."""
+    require_drawable(values)
     low, high = float(values.min()), float(values.max())
     room = max(0.01 * (high - low), 1e-3 * abs(high)) or 0.5
     return np.linspace(low - room, high + room, min(_BINS, 8 + len(values) // 3) + 1)

@@ -62,7 +62,7 @@ def _frame(on: Canvas, inference: Inference, dated: bool) -> None:
     on.axes.set(ylabel="Sum of IC" if inference.protocol.measure == "ic" else "Sum of returns")
     on.axes.locator_params("y", nbins=6)
     if inference.protocol.measure == "returns":
-        on.axes.yaxis.set_major_formatter(lambda total, _: f"{100 * total:,.6g}%".replace("-", "\N{MINUS SIGN}"))
+        on.percent_axis()
     if dated:
         on.date_axis()
     else:

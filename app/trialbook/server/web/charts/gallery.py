@@ -21,7 +21,7 @@ _LOCK = threading.Lock()
 def charts_of(description: Description, holdouts: Sequence[HoldoutStatus]) -> dict[str, Chart | Unavailable]:
     """By title. Holdouts and their results come after a judgement without changing it, so they are in the key."""
     table = description.table
-    sealed = tuple((it.id, *(look.id for look in it.exposures if look.test)) for it in holdouts)
+    sealed = tuple((holdout.id, *(look.id for look in holdout.exposures if look.test)) for holdout in holdouts)
     charts: list[tuple[str, Callable[[], Chart], Hashable]] = [
         ("The winner against the best of noise", partial(luck.best_of_noise, table), None),
         ("All trials", partial(luck.all_trials, table), None),

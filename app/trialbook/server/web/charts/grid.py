@@ -12,15 +12,14 @@ from trialbook.errors import UnavailableError
 from trialbook.record.fields import identity
 from trialbook.record.series import Floats
 from trialbook.server.web import formats
-from trialbook.server.web.charts.canvas import INK, WINNER, Canvas, Chart, canvas
+from trialbook.server.web.charts.canvas import INK, WINNER, Canvas, Chart, canvas, require_drawable
 from trialbook.stats.panel import Index
 
 _MOST_VALUES = 1_000
 _MOST_CELLS = 100
 _MOST_PARAMETERS = 12
 _CELLS_PER_TRIAL = 4
-_CHARACTERS, _LINES = 40, 12
-_WRITTEN = (7, 10)
+_CHARACTERS, _LINES = 32, 9
 _BLANK: dict[str, Any] = {"fill": False, "hatch": "xxxx", "color": "#aab2bd", "linewidth": 0, "zorder": -1}
 
 
@@ -34,8 +33,8 @@ class _Axis:
 
     @classmethod
     def of(cls, name: str, params: list[dict[str, Any]]) -> "_Axis":
-        identities = [identity(it[name]) if name in it else ... for it in params]
-        found: dict[Hashable, Any] = {key: it.get(name) for key, it in zip(identities, params, strict=True)}
+        identities = [identity(given[name]) if name in given else ... for given in params]
+        found: dict[Hashable, Any] = {key: given.get(name) for key, given in zip(identities, params, strict=True)}
         found.pop(..., None)
         order = list(found)
         if all(isinstance(value, int | float) for value in found.values()):
@@ -51,7 +50,9 @@ class _Axis:
     def ticks(self, on: Canvas, room: int) -> tuple[range, list[str]]:
         """At most `room` of them, evenly apart."""
         ticks = range(0, len(self.values), -(-len(self.values) // room))
-        return ticks, [on.verbatim(formats.value(self.values[tick]), 12) for tick in ticks]
+        return ticks, list(
+            map(on.verbatim, formats.shortened([formats.value(self.values[tick]) for tick in ticks], 12))
+        )
 
     @property
     def room_across(self) -> int:
@@ -62,7 +63,7 @@ class _Axis:
 def _axes(table: Table) -> list[_Axis]:
     """The parameters that vary, the one with the most values first."""
     params = [attempt.trial.params for attempt in table.judgement.family.own]
-    names = list(dict.fromkeys(name for it in params for name in it))[:_MOST_PARAMETERS]
+    names = list(dict.fromkeys(name for given in params for name in given))[:_MOST_PARAMETERS]
     axes = [axis for name in names if 1 < len((axis := _Axis.of(name, params)).values) <= _MOST_VALUES]
     axes.sort(key=lambda axis: -len(axis.values))
     if len(axes) < 2:
@@ -95,6 +96,7 @@ def heat_map(table: Table) -> Chart:
     pooling = " Neighbouring values share a cell, which shows their best." * (len(across.values) > _MOST_CELLS)
     across, down = across.pooled(), down.pooled()
     cells, winner = _cells(table, across, down, table.columns[name]), table.judgement.inference.winner
+    require_drawable(cells.ravel())
     caption = f"{formats.LABELS[name]} by {across.name} and {down.name}"
     caption += f", at the best {' and '.join(axis.name for axis in rest)}." if rest else "."
     with canvas() as on:
@@ -102,23 +104,33 @@ def heat_map(table: Table) -> Chart:
         on.figure.colorbar(image, label=formats.LABELS[name]).outline.set_visible(False)
         if np.isnan(cells).any():
             on.axes.axvspan(-0.5, len(across.values) - 0.5, label="No completed trial", **_BLANK)
-        if written := all(np.less_equal(cells.shape[::-1], _WRITTEN)):
-            _write(on, cells, name)
+        written = _write(on, cells, name)
         if winner is not None and min(place := (across.places[winner], down.places[winner])) >= 0:
             _ring(on, *place, written)
         on.axes.set_xticks(*across.ticks(on, across.room_across))
         on.axes.set_yticks(*down.ticks(on, _LINES))
-        on.axes.set(xlabel=on.verbatim(across.name, 30), ylabel=on.verbatim(down.name, 24))
+        xlabel, ylabel = map(on.verbatim, formats.shortened([across.name, down.name], 22))
+        on.axes.set(xlabel=xlabel, ylabel=ylabel)
         if on.axes.get_legend_handles_labels()[0]:
             on.legend()
         return on.chart(f"{caption}{pooling} Darker is higher. A lone peak is more often luck than a broad plateau is.")
 
 
-def _write(on: Canvas, cells: Floats, name: str) -> None:
+def _write(on: Canvas, cells: Floats, name: str) -> bool:
+    """Whether the figures fit in their cells, with the digits that tell them apart."""
+    known = cells[np.isfinite(cells)].tolist()
+    significant = formats.digits(known)
+    widest = max(len(formats.figure(amount, name, significant)) for amount in known)
+    if len(cells) > _LINES or cells.shape[1] * (widest + 1) > _CHARACTERS:
+        return False
     dark = np.nanmin(cells) + 0.6 * (np.nanmax(cells) - np.nanmin(cells))
     for row, column in np.argwhere(np.isfinite(cells)):
-        colour, text = "white" if cells[row, column] > dark else INK, formats.figure(cells[row, column], name)
-        on.axes.text(column, row, text, color=colour, ha="center", va="center", size=9)
+        colour, text = (
+            "white" if cells[row, column] > dark else INK,
+            formats.figure(cells[row, column], name, significant),
+        )
+        on.axes.text(column, row, text, color=colour, ha="center", va="center")
+    return True
 
 
 def _ring(on: Canvas, column: int, row: int, around_cell: bool) -> None:

@@ -7,6 +7,7 @@ import numpy as np
 from trialbook import stats
 from trialbook.analysis.availability import need
 from trialbook.analysis.method.inference import Inference
+from trialbook.analysis.method.judgement import Judgement
 from trialbook.analysis.report.table import Table
 from trialbook.analysis.series.panel import Excess
 from trialbook.errors import UnavailableError
@@ -59,18 +60,31 @@ def best_of_noise(table: Table) -> Chart:
     # The masses lie on a grid of 0.02, so a bin takes a whole number of its points.
     width = 0.02 * np.ceil((high - low) / 0.8 + 0.01)
     shares, edges = np.histogram(noise.points, np.arange(low - 0.01, high + width, width), weights=noise.mass)
+    sign, aside = Excess.of(inference.protocol).sign, _why_it_does_not_decide(table.judgement, winner, cutoff)
     with canvas() as on:
-        on.axes.stairs(shares, edges, fill=True, color=FAMILY, label="Best of noise")
-        if cutoff is not None:
-            on.axes.axvline(cutoff, color=INK, linestyle="--", linewidth=1.2, label=f"Passes at {cutoff:.2f}")
-        on.mark(winner, f"Winner {winner:.2f}")
+        on.axes.stairs(shares, sign * edges, fill=True, color=FAMILY, label="Best of noise")
+        if cutoff is not None and not aside:
+            on.axes.axvline(
+                sign * cutoff, color=INK, linestyle="--", linewidth=1.2, label=f"Passes at {sign * cutoff:.2f}"
+            )
+        on.mark(sign * winner, f"Winner {sign * winner:.2f}")
         on.axes.set(xlabel=_unit(inference), yticks=[], ylim=(0, 1.12 * shares.max()))
         on.axes.spines["left"].set_visible(False)
         on.legend()
         return on.chart(
-            f"With no edge at all, the best of {plural(inference.count, 'trial')} would reach about {noise.mean:.2f}. "
-            f"The winner has {winner:.2f}. {source}"
+            f"With no edge at all, the best of {plural(inference.count, 'trial')} would reach about {sign * noise.mean:.2f}. "
+            f"The winner has {sign * winner:.2f}. {source}{aside}"
         )
+
+
+def _why_it_does_not_decide(judgement: Judgement, winner: float, cutoff: float | None) -> str:
+    """Nothing if it does: only then may the picture show a line that passes."""
+    if judgement.test != "romano_wolf":
+        return f" This is for comparison: the search is decided by another test ({formats.label(judgement.test)})."
+    passes = judgement.p is not None and judgement.p <= judgement.family.protocol.alpha
+    if cutoff is not None and passes != (winner >= cutoff):
+        return " The adjusted p allows for more than this shows, and it decides."
+    return ""
 
 
 def all_trials(table: Table) -> Chart:
@@ -111,7 +125,8 @@ def _others(inference: Inference, name: str) -> Floats:
     protocols, evidence = inference.family.protocols.values(), inference.evidence
     alike = name != "score"
     signs = (
-        Excess.of(its).sign if alike and its.measure == inference.protocol.measure else np.nan for its in protocols
+        Excess.of(protocol).sign if alike and protocol.measure == inference.protocol.measure else np.nan
+        for protocol in protocols
     )
     return evidence.per_search(signs) * (evidence.columns["mean"] if name == "ic" else evidence.annual_sharpe)
 
@@ -120,16 +135,17 @@ def best_so_far(table: Table) -> Chart:
     inference = table.judgement.inference
     counted = np.flatnonzero(inference.tested)
     in_order = counted[np.argsort([inference.family.attempts[index].position for index in counted.tolist()])]
-    best = np.fmax.accumulate(_strengths(inference)[in_order])
+    sign = Excess.of(inference.protocol).sign
+    best = sign * np.fmax.accumulate(_strengths(inference)[in_order])
     if np.isnan(best).all():
         raise UnavailableError("No trial has a t-statistic: that takes a series that varies, or a summary.")
     if inference.count < 2:
         raise UnavailableError("One trial has no rivals.")
     seen = _spread(len(best), _STEPS)
     counts = _spread(inference.count, 24)
-    luck = [stats.expected_maximum(count, inference.two_sided) for count in counts.tolist()]
+    luck = [sign * stats.expected_maximum(count, inference.two_sided) for count in counts.tolist()]
     caption = (
-        f"The family's best as trials were added, now {best[-1]:.2f}. Luck alone lifts the best of "
+        f"The family's best as trials were added, now {best[-1]:.2f}. Luck alone takes the best of "
         f"{plural(inference.count, 'independent trial')} to {luck[-1]:.2f}"
     )
     with canvas() as on:
@@ -138,9 +154,9 @@ def best_so_far(table: Table) -> Chart:
         on.axes.plot(counts, luck, "--", color=INK, linewidth=1.2, label="Luck line")
         if not isinstance(joint := inference.joint, Unavailable) and joint.resampled.any():
             on.axes.plot(
-                inference.count, joint.expected_maximum, "D", color=MUTED, markersize=6, label="Luck, resampled"
+                inference.count, sign * joint.expected_maximum, "D", color=MUTED, markersize=6, label="Luck, resampled"
             )
-            caption += f", and the best of these trials, alike as they are, to {joint.expected_maximum:.2f}"
+            caption += f", and the best of these trials, alike as they are, to {sign * joint.expected_maximum:.2f}"
         on.axes.set(
             xscale="log" if inference.count > 30 else "linear", xlabel="Trials counted", ylabel=_unit(inference)
         )

@@ -6,6 +6,7 @@ import numpy as np
 
 from trialbook.analysis.availability import need
 from trialbook.analysis.report.description import Description
+from trialbook.analysis.series.panel import Excess
 from trialbook.server.web.charts.canvas import FAMILY, INK, MUTED, PALE, WINNER, Chart, canvas
 from trialbook.server.web.formats import figure
 
@@ -23,7 +24,7 @@ def logits(description: Description) -> Chart:
         on.axes.stairs(shares[middle:], edges[middle:], fill=True, color=FAMILY, label="Above it")
         on.axes.axvline(0, color=INK, linewidth=1)
         on.axes.set(xlabel="Logit of the out-of-sample rank", ylabel="Share of splits")
-        on.axes.yaxis.set_major_formatter(lambda share, _: f"{100 * share:g}%")
+        on.percent_axis()
         on.axes.locator_params(nbins=6)
         on.axes.grid(axis="y")
         on.legend()
@@ -37,6 +38,7 @@ def degradation(description: Description) -> Chart:
     inference = description.judgement.inference
     found, ic = need(description.workings.overfitting), inference.protocol.measure == "ic"
     scale, unit = (1.0, "IC / its deviation") if ic else (inference.protocol.periods_per_year**0.5, "annual Sharpe")
+    scale *= Excess.of(inference.protocol).sign
     inside, outside = scale * found.in_sample, scale * found.out_of_sample
     shown = np.random.default_rng(0).permutation(found.splits)[:_POINTS]
     with canvas() as on:
@@ -55,5 +57,6 @@ def degradation(description: Description) -> Chart:
         on.legend()
         return on.chart(
             f"Each split's winner averaged {inside.mean():.2f} on the dates that chose it and {outside.mean():.2f} on "
-            f"the others, where it lost in {found.probability_of_loss:.0%} of splits. {len(shown):,} splits are drawn."
+            f"the others, where it was on the wrong side of zero in {found.probability_of_loss:.0%} of splits. "
+            f"{len(shown):,} splits are drawn."
         )

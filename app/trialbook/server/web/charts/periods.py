@@ -33,7 +33,7 @@ def _embargoes(rule: Rule, holdouts: Sequence[HoldoutStatus]) -> Iterator[tuple[
 def mark(on: Canvas, rule: Rule, holdouts: Sequence[HoldoutStatus], first: int, last: int) -> str:
     """Mark the periods near the dates from `first` to `last`, and return what a caption should add."""
     reach = max(int(_REACH * (last - first)), stamps.DAY)
-    sealed = [(stamps.first(it.start), stamps.last(it.end)) for it in holdouts]
+    sealed = [(stamps.first(holdout.start), stamps.last(holdout.end)) for holdout in holdouts]
     near = [(start, end) for start, end in sealed if start < last + reach and end > first - reach]
     left = max(first - reach, min([first, *(start for start, _ in near)]))
     right = min(last + reach, max([last, first + 10**6, *(end for _, end in near)]))
@@ -53,4 +53,4 @@ def mark(on: Canvas, rule: Rule, holdouts: Sequence[HoldoutStatus], first: int, 
 def _bracket(on: Canvas, start: int, end: int, label: str, colour: str) -> None:
     above: dict[str, Any] = {"transform": on.axes.get_xaxis_transform(), "color": colour, "clip_on": False}
     on.axes.plot(moments([start, end]), [1.02, 1.02], "|-", linewidth=1, markersize=5, scaley=False, **above)
-    on.axes.text(moments((start + end) // 2), 1.045, label, ha="center", size=9.5, **above)
+    on.axes.text(moments((start + end) // 2), 1.045, label, ha="center", **above)
