@@ -88,9 +88,7 @@ def summary_of(searches: int, trials: int, rows: list[Candidate]) -> str:
     confirmed = sum(row.stage == "confirmed" for row in rows)
     found = {0: "no strategy is", 1: "1 strategy is"}.get(confirmed, f"{confirmed:,} strategies are")
     others = {
-        "being tested": sum(
-            row.stage in ("holdout", "forward") and row.verdict != "not_confirmed" and _is_open(row) for row in rows
-        ),
+        "being tested": sum(row.verdict not in ("confirmed", "not_confirmed") and _is_open(row) for row in rows),
         "failed out of sample": sum(row.verdict == "not_confirmed" and row.stage != "decayed" for row in rows),
         "decayed": sum(row.stage == "decayed" for row in rows),
     }
@@ -100,4 +98,7 @@ def summary_of(searches: int, trials: int, rows: list[Candidate]) -> str:
 
 
 def _is_open(row: Candidate) -> bool:
-    return any(claim.result in ("pending", "running") and not claim.void for claim in row.claims)
+    return any(
+        claim.state in ("pending", "running") or (claim.state == "inconclusive" and claim.look < claim.looks)
+        for claim in row.claims
+    )

@@ -16,7 +16,7 @@ from trialbook.schema.replies import Finding
 
 # The most urgent first: what may be losing money, what spoils evidence, and what only waits or should be known.
 _CODES = (
-    *("forward_decayed", "selected_trial_retracted", "forward_stale", "forward_gap"),
+    *("forward_decayed", "look_ahead", "selected_trial_retracted", "forward_stale", "forward_gap"),
     *("leak", "declared_exposure", "spent_holdout", "possible_leak"),
     *("look_without_result", "ruling"),
 )
@@ -27,6 +27,7 @@ def attention(history: History, rows: Sequence[Candidate], position: int, now: s
     found = [
         *_of_forward_tests(history, position, now),
         *_of_withdrawn(history, rows, position),
+        *_of_placebos(rows),
         *_of_holdouts(history, position),
         *(
             item
@@ -64,6 +65,14 @@ def _of_withdrawn(history: History, rows: Sequence[Candidate], position: int) ->
                 message = f"{row.key!r} of search {row.search!r} is at stage {row.stage}, and was retracted: "
                 finding = Finding(code="selected_trial_retracted", message=message + entry.body.reason)
                 yield from _on("selection", row.selection, [finding])
+
+
+def _of_placebos(rows: Sequence[Candidate]) -> Iterator[Attention]:
+    """Look-ahead needs attention for as long as a row stands on it."""
+    caught = {row.search for leader in rows for row in leader.members if row.next_step.code == "fix_look_ahead"}
+    for name in sorted(caught):
+        message = f"A placebo found look-ahead in search {name!r}: it profits from data whose direction is random."
+        yield from _on("search", name, [Finding(code="look_ahead", message=message)])
 
 
 def _of_holdouts(history: History, position: int) -> Iterator[Attention]:

@@ -4,11 +4,13 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from typing import TypeAlias
 
-from trialbook.analysis.claims import register, standing
+from trialbook.analysis.claims import register
 from trialbook.analysis.claims.lineage import Lineage
 from trialbook.analysis.claims.promise import Promise
 from trialbook.analysis.claims.worth import promise_at
 from trialbook.analysis.holdouts import exposures
+from trialbook.analysis.method import versions
+from trialbook.analysis.placebos import peeking
 from trialbook.analysis.report import listings
 from trialbook.analysis.report.assembly import report_of
 from trialbook.analysis.report.description import Description
@@ -55,7 +57,10 @@ class _Search:
         body = entry.body
         report = Report.model_validate({**body.report, "decision": body.decision}, extra="ignore")
         holdouts = exposures.statuses(self.history, self.log.dataset, self.position, self.log.name)
-        report = report.model_copy(update={"holdouts": holdouts})
+        of_pick = (self.history, self.log, pick, self.position)
+        standing = (finding for finding in report.findings if finding.code != peeking.UNFINISHED)
+        findings = [*standing, *peeking.objections(*of_pick), *peeking.suspicions(*of_pick)]
+        report = report.model_copy(update={"holdouts": holdouts, "findings": findings})
         if pick == body.selected[0]:
             promise = promise_at(self.history, body, self.position)
         else:
@@ -68,7 +73,9 @@ class _Search:
     ) -> Found:
         history, log, at = self.history, self.log, report.position
         lineage = Lineage.of(history, log, log.protocol(at), pick, self.position)
-        verdict = standing.verdict_of(lineage, report.in_sample_verdict)
+        verdict = versions.newest().standing(
+            history, log, log.protocol(at), pick, self.position, report.in_sample_verdict
+        )
         report, winner = report.model_copy(update={"verdict": verdict}), report.winner
         selection, now = held.position if held else None, history.entries[self.position - 1].time
         unit: Unit = "ic" if report.measure == "ic" else "annual_sharpe"
@@ -83,7 +90,7 @@ class _Search:
             trial=winner.id if winner and not winner.combines else None,
             selection=selection,
             current=current,
-            stage=_stage(lineage, held is not None),
+            stage=_stage(lineage, verdict, held is not None),
             verdict=verdict,
             adjusted_p=lineage.deciding.adjusted_p if lineage.deciding else _in_sample_p(report),
             counted=report.trials.counted,
@@ -174,9 +181,11 @@ def _in_sample_p(report: Report) -> float | None:
     return report.winner.adjusted_p if report.winner else None
 
 
-def _stage(lineage: Lineage, selected: bool) -> Stage:
-    if (deciding := lineage.deciding) and deciding.result in ("confirmed", "decayed"):
-        return "confirmed" if deciding.has_passed else "decayed"
+def _stage(lineage: Lineage, verdict: Verdict, selected: bool) -> Stage:
+    if verdict == "confirmed":
+        return "confirmed"
+    if lineage.deciding and lineage.deciding.result == "decayed":
+        return "decayed"
     if lineage.own:
         running = any(claim.result == "running" for claim in lineage.own)
         return "forward" if running or lineage.own[-1].kind == "forward" else "holdout"

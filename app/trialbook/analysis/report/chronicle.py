@@ -3,15 +3,23 @@
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 
-from trialbook.analysis.claims import standing
+from trialbook.analysis.claims import register
+from trialbook.analysis.forward import claims as forward
+from trialbook.analysis.forward.status import is_stale
 from trialbook.analysis.holdouts import exposures
 from trialbook.analysis.method.recorded import recorded
+from trialbook.analysis.placebos import readings
+from trialbook.analysis.placebos.wording import reply
+from trialbook.analysis.report.selections import standing_of
 from trialbook.record import entries
 from trialbook.record.decisions import Verdict
 from trialbook.record.entries import Body, Entry
 from trialbook.record.forward import Forward, ForwardEnd, ForwardReturns
 from trialbook.record.history import History
-from trialbook.schema.holdouts import Exposure
+from trialbook.record.placebos import Placebo, PlaceboRun
+from trialbook.schema import placebos
+from trialbook.schema.claims import Claim
+from trialbook.schema.holdouts import Exposure, TestedTrial
 
 
 @dataclass(frozen=True)
@@ -23,6 +31,28 @@ class Line:
     verdict: Verdict | None = None
     look: Exposure | None = None
     planned: int = 1
+    placebo: placebos.Placebo | None = None
+
+
+@dataclass(frozen=True)
+class Marks:
+    """How results stand now, wherever they are shown. `stale` has the ids of forward tests."""
+
+    stale: set[int]
+    claims: dict[tuple[str | None, int | None, int | None, str], Claim]
+
+    @classmethod
+    def of(cls, history: History, position: int, now: str) -> "Marks":
+        claims = register.claims(history, position)
+        return cls(
+            {log.id for log in forward.opened(history, position) if is_stale(log, position, now)},
+            {(claim.holdout, claim.look, claim.selection, claim.key): claim for claim in claims},
+        )
+
+    def of_result(self, look: Exposure, trial: TestedTrial) -> str:
+        """Its claim's state, if this is the look that the claim has reached: later entries may have changed it."""
+        claim = self.claims.get((look.holdout, look.look, look.selection, trial.key))
+        return claim.state if claim else look.state_of(trial)
 
 
 def lines(history: History, found: Iterable[Entry[Body]], position: int) -> list[Line]:
@@ -34,8 +64,9 @@ def _line(history: History, entry: Entry[Body], position: int) -> Line:
         case entries.Trial():
             return Line(entry, leaks=list(leaks_by(history, history.get(entries.Trial, entry.position), position)))
         case entries.Selection():
-            lineage = standing.lineage_of(history, body, position)
-            return Line(entry, verdict=standing.verdict_of(lineage, recorded(body).in_sample_verdict))
+            return Line(entry, verdict=standing_of(history, body, position, recorded(body).in_sample_verdict))
+        case Placebo():
+            return Line(entry, placebo=reply(readings.read(history, history.placebo(entry.position), position)))
         case entries.Exposure() | entries.Outcome():
             id = body.exposure if isinstance(body, entries.Outcome) else entry.position
             look = exposures.describe(history, history.get(entries.Exposure, id), position)
@@ -58,6 +89,8 @@ def search_of(history: History, body: Body) -> str | None:
             return search_of(history, history.entries[body.exposure - 1].body)
         case entries.Exposure() | Forward():
             return search_of(history, history.entries[body.selection - 1].body) if body.selection else None
+        case PlaceboRun():
+            return search_of(history, history.entries[body.placebo - 1].body)
         case ForwardReturns() | ForwardEnd():
             return history.forward[body.forward].search
     return getattr(body, "search", None)

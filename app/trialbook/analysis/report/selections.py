@@ -48,7 +48,7 @@ def read(history: History, entry: Entry[Selection], position: int, today: Judgem
     report = Report.model_validate({**body.report, "decision": body.decision}, extra="ignore")
     lineage = standing.lineage_of(history, body, position)
     rejudged = _rejudged(history, body, today, position) if today else None
-    verdict = _standing(history, body, position, report.in_sample_verdict)
+    verdict = standing_of(history, body, position, report.in_sample_verdict)
     holdouts = exposures.statuses(history, log.dataset, position, log.name)
     claims = standing.claims_of(history, entry, position)
     pick = next(iter(body.selected), None)
@@ -82,7 +82,7 @@ def read(history: History, entry: Entry[Selection], position: int, today: Judgem
     )
 
 
-def _standing(history: History, selection: Selection, position: int, in_sample: Verdict) -> Verdict:
+def standing_of(history: History, selection: Selection, position: int, in_sample: Verdict) -> Verdict:
     log, pick = history.searches[selection.search], next(iter(selection.selected), None)
     return versions.newest().standing(history, log, log.protocol(selection.at), pick, position, in_sample)
 
@@ -94,7 +94,7 @@ def _rejudged(history: History, selection: Selection, today: Judgement, position
         method_version=today.method.version,
         winner=today.pick,
         in_sample_verdict=in_sample,
-        verdict=_standing(history, selection, position, in_sample if same_winner else "unavailable"),
+        verdict=standing_of(history, selection, position, in_sample if same_winner else "unavailable"),
     )
 
 

@@ -72,8 +72,8 @@ def best_of_noise(table: Table) -> Chart:
         on.axes.spines["left"].set_visible(False)
         on.legend()
         return on.chart(
-            f"With no edge at all, the best of {plural(inference.count, 'trial')} would reach about {sign * noise.mean:.2f}. "
-            f"The winner has {sign * winner:.2f}. {source}{aside}"
+            f"With no edge at all, the best of {plural(inference.count, 'trial')} would reach about "
+            f"{sign * noise.mean:.2f}. The winner has {sign * winner:.2f}. {source}{aside}"
         )
 
 
