@@ -107,19 +107,25 @@ def test_prices_are_named_as_the_likely_cause():
 
 
 @pytest.mark.parametrize(
-    ("name", "code", "blocking"),
+    ("name", "code"),
     [
-        ("long memory 0.3", "long_memory", True),
-        ("drifting mean", "long_memory", True),
-        ("one trial, crashes, T=36", "short_record", True),
-        ("winner only, crashes, T=120", "unseen_tails", True),
-        ("beside ten crash-prone, T=250", "heavy_tailed_family", False),
+        ("long memory 0.3", "long_memory"),
+        ("drifting mean", "long_memory"),
+        ("one trial, crashes, T=36", "short_record"),
+        ("winner only, crashes, T=120", "unseen_tails"),
+        ("beside ten crash-prone, T=250", "short_record"),
     ],
 )
-def test_unsolved_cases_are_doubted(name, code, blocking):
+def test_unsolved_cases_are_doubted(name, code):
     test, _ = under(name, 0)
     assert code in codes(test)
-    assert test.blocked == blocking
+    assert test.blocked
+
+
+def test_heavy_tails_do_not_block_a_winner_that_gained_many_times_the_worst_loss():
+    test, winner = judge(planted("beside ten crash-prone, T=250", 0, 30))
+    assert (codes(test), test.blocked) == ({"heavy_tailed_family"}, False)
+    assert test.adjusted_p[winner] <= 0.05
 
 
 @pytest.mark.parametrize("name", ["gaussian", "student t4", "ar 0.3", "correlation 0.9"])

@@ -70,8 +70,7 @@ def _walk(funnel: Funnel) -> Walk | None:
     if sum(len(fold.values) for fold in held) < MIN_BLOCKS:
         return None
     family, first = funnel.family, held[0]
-    trained = first.group.within(first.window)
-    own_rows = np.flatnonzero(trained.members < len(family.own))
+    own_rows = np.flatnonzero(first.group.members < len(family.own))
     test = holdout_test(
         np.concatenate([fold.values for fold in held]),
         first.trained,

@@ -173,6 +173,7 @@ def _missed_rivals_losses(grounds: Grounds) -> bool:
         return False
     panel, trials = grounds.panel, grounds.memory.trials
     side = -1.0 if grounds.tail.two_sided and grounds.moments.mean[grounds.winner] < 0 else 1.0
-    loss = float(gather(panel, worst_losses, side, trials=trials).max())
+    most_skewed = trials[np.argsort(side * grounds.moments.skewness[trials], kind="stable")[:WITNESSES]]
+    loss = float(gather(panel, worst_losses, side, trials=most_skewed).max())
     winner = side * gather(panel, np.array, trials=trials[:1])[0]
     return grounds.memory.independent * chance_of_missing(winner, loss) > grounds.alpha
