@@ -118,9 +118,11 @@ def test_an_unfinished_placebo_counts_against_the_winner_until_it_is_resumed(boo
     report = search.report()
     assert (report.verdict, report.next_step.code) == ("unavailable", "finish_placebo")
     assert "placebo_unfinished" in found(book.gate(selection, "needs_holdout").reasons)
+    meanwhile = search.select()
     assert search.placebo(crashing, EDGE, runs=99).runs == 19
     assert len(calls) == 6 + 1 + 15
     assert calls[7].equals(calls[5])
+    assert book.selection(meanwhile.id).next_step.code == "select_again"
     assert book.gate(selection, "significant")
 
 

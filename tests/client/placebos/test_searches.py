@@ -17,7 +17,7 @@ def climbed(book, prices, name="climb", placebo=DECLARED, **protocol):
 
 def test_a_declared_placebo_closes_an_adaptive_search_and_replays(book, tmp_path):
     search = climbed(book, EDGE)
-    before = search.report()
+    before, early = search.report(), search.select()
     assert (before.verdict, before.next_step.code) == ("needs_holdout", "run_placebo")
     placebo = search.placebo(climb, EDGE, of="search")
     report = search.report()
@@ -26,9 +26,10 @@ def test_a_declared_placebo_closes_an_adaptive_search_and_replays(book, tmp_path
     assert (report.winner.adjusted_p, report.decision.blocked_by) == (1 / 20, [])
     assert report.placebos[0].winner == pytest.approx(report.winner.annual_sharpe)
     assert report.statistics.winners_curse == before.statistics.winners_curse
+    assert book.selection(early.id).next_step.code == "select_again"
     assert book.gate(search.select(), "significant")
     replayed = trialbook.replay(trialbook.verify(book.export(tmp_path / "bundle"), book.verifier_key()))
-    assert [entry.agrees for entry in replayed] == [True, True]
+    assert [entry.agrees for entry in replayed] == [True] * 3
 
 
 def test_on_noise_it_stops_early_and_cannot_be_drawn_again(book):

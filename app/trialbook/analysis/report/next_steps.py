@@ -82,11 +82,13 @@ def _of_placebos(situation: Situation) -> NextStep | None:
     if "look_ahead" in codes:
         text = "Find where the backtest reads later data. Then void the search (`search.void`), and run it again."
         return NextStep(code="fix_look_ahead", text=text)
-    if "placebo_unfinished" in codes:
+    if "later_placebo" in codes and not situation.lineage.own:
+        return NextStep(code="select_again", text="Its placebo is done. Read the search's report, and select again.")
+    if any(placebo.of_winner and placebo.result == "unfinished" for placebo in situation.report.placebos):
         return NextStep(code="finish_placebo", text="Finish the placebo: the same call goes on where it stopped.")
     if "look_ahead_in_search" in codes:
         return NextStep(code="run_placebo", text="Check the winner for the search's look-ahead (`search.placebo`).")
-    if "placebo_not_run" in codes and situation.report.verdict == "needs_holdout":
+    if "placebo_not_run" in codes and situation.report.verdict == "needs_holdout" and not situation.lineage.own:
         return NextStep(code="run_placebo", text='Run the search\'s placebo (`search.placebo(..., of="search")`).')
     return None
 

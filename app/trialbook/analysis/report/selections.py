@@ -53,8 +53,10 @@ def read(history: History, entry: Entry[Selection], position: int, today: Judgem
     claims = standing.claims_of(history, entry, position)
     pick = next(iter(body.selected), None)
     of_placebos = [*peeking.objections(history, log, pick, position), *peeking.suspicions(history, log, pick, position)]
+    shown = placebos.shown(history, log, pick, position)
     since = [
         *of_placebos,
+        *placebos.finished_since(report, shown),
         *_changes(history, log, entry, position),
         *superseded(history, log, pick, position, after=body.at),
         *_later_exposures(body.at, holdouts),
@@ -62,8 +64,7 @@ def read(history: History, entry: Entry[Selection], position: int, today: Judgem
         *standing.findings(lineage, log.name, after=body.at),
         *(_judged_differently(report, body, rejudged) if rejudged else ()),
     ]
-    shown = placebos.shown(history, log, pick, position)
-    recorded = (finding for finding in report.findings if finding.code != peeking.UNFINISHED)
+    recorded = (finding for finding in report.findings if finding.code not in placebos.PASSING)
     changes = {"verdict": verdict, "holdouts": holdouts, "findings": [*recorded, *since]}
     now = with_claims(history, report.model_copy(update={**changes, "placebos": shown}), lineage.own)
     return reports.Selection(
