@@ -36,7 +36,7 @@ def test_the_guides_run_in_order(book, tmp_path, monkeypatch):
     assert [search.name for search in book.searches()] == ["by-hand", "reversal", "staged", "momentum"]
 
 
-@pytest.mark.parametrize("page", ["skill", "mistakes", "worth"])
+@pytest.mark.parametrize("page", ["skill", "mistakes", "placebos", "worth"])
 def test_a_page_that_stands_alone_runs(book, page):
     run_blocks(f"docs/{page}.md")
 
