@@ -1,6 +1,8 @@
 """A research-record ledger: every trial on an append-only log, every winner judged against all of them."""
 
+import gc
 from importlib import import_module
+from types import ModuleType
 from typing import TYPE_CHECKING, Any
 
 from trialbook.errors import TrialbookError
@@ -25,9 +27,20 @@ _HOMES = {
 }
 
 
+def _load(module: str) -> ModuleType:
+    """What an import makes is never garbage, and looking for some would add a tenth to its time."""
+    was_collecting = gc.isenabled()
+    gc.disable()
+    try:
+        return import_module(f"trialbook.{module}")
+    finally:
+        if was_collecting:
+            gc.enable()
+
+
 def __getattr__(name: str) -> Any:
     if name == "stats":
-        return import_module("trialbook.stats")
+        return _load("stats")
     if name in _HOMES:
-        return getattr(import_module(f"trialbook.{_HOMES[name]}"), name)
+        return getattr(_load(_HOMES[name]), name)
     raise AttributeError(f"module 'trialbook' has no attribute {name!r}")

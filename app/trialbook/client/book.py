@@ -1,4 +1,9 @@
-"""One project of a ledger."""
+"""One project of a ledger.
+
+Each call imports its own models, since loading all of them and NumPy would more than double the time to connect.
+"""
+
+from __future__ import annotations
 
 import logging
 import os
@@ -10,25 +15,11 @@ from typing import TYPE_CHECKING, Any, Self, TypeVar, overload
 import httpx
 from pydantic import TypeAdapter
 
-from trialbook.client import backlog, frames, provenance, reserves
 from trialbook.client.connection import Connection, OnProgress, path
-from trialbook.client.forward import Forward, forward_tests
-from trialbook.client.holdouts import Look, SharedLook, open_look
-from trialbook.client.overview import Overview
-from trialbook.client.params import jsonable
 from trialbook.client.progress import shown
-from trialbook.client.protocols import terms
-from trialbook.client.reports import Selection
-from trialbook.client.search import Search
-from trialbook.client.trials import as_span
-from trialbook.record import stamps
 from trialbook.record.checkpoints import Checkpoint
 from trialbook.record.signed_notes import Verifier
-from trialbook.schema.claims import Claim, Gate, Requirement, Side
-from trialbook.schema.forward import ForwardTest
-from trialbook.schema.holdouts import Exposure, HoldoutStatus, SealedHoldout
-from trialbook.schema.listings import DatasetInfo, RevisionInfo, SearchInfo
-from trialbook.schema.log import LogEntry, Witnessing
+from trialbook.schema.catalogue import DatasetInfo, RevisionInfo, SearchInfo
 from trialbook.schema.replies import Page, Recorded
 
 T = TypeVar("T")
@@ -37,6 +28,15 @@ logger = logging.getLogger("trialbook")
 
 if TYPE_CHECKING:
     from trialbook.audit.verify import Verified
+    from trialbook.client.forward import Forward
+    from trialbook.client.holdouts import Look, SharedLook
+    from trialbook.client.overview import Overview
+    from trialbook.client.reports import Selection
+    from trialbook.client.search import Search
+    from trialbook.schema.claims import Claim, Gate, Requirement, Side
+    from trialbook.schema.forward import ForwardTest
+    from trialbook.schema.holdouts import Exposure, HoldoutStatus, SealedHoldout
+    from trialbook.schema.log import LogEntry, Witnessing
 
 
 def connect(
@@ -46,12 +46,16 @@ def connect(
     *,
     timeout: float = 120.0,
     transport: httpx.BaseTransport | None = None,
-) -> "Book":
+) -> Book:
     """What is not given comes from TRIALBOOK_URL, TRIALBOOK_KEY and TRIALBOOK_PROJECT, or the local ledger."""
     return Book(Connection.of(url, key, project, timeout=timeout, transport=transport))
 
 
 def _revision(data: Any, facts: Mapping[str, Any]) -> dict[str, Any]:
+    from trialbook.client import frames, provenance
+    from trialbook.client.params import jsonable
+    from trialbook.record import stamps
+
     times = frames.row_times(data) if frames.library(data) else None
     dated = times[times >= stamps.EARLIEST] if times is not None else ()
     span = dict(zip(("start", "end"), stamps.ends(dated), strict=True)) if len(dated) else {}
@@ -75,6 +79,10 @@ class Book:
         file that the trials will use: its hash becomes their revision. `reserve=0.3` seals the last 30% of its dates
         as the holdout DATASET-reserve, unless the dataset has that already.
         """
+        from trialbook.client import reserves
+        from trialbook.client.protocols import terms
+        from trialbook.client.search import Search
+
         search, posted = Search(self.connection, name), terms(protocol)
         reserved = None if reserve is None else reserves.reserved_span(reserve, data)
         dataset = protocol.get("dataset") if protocol else search.reopen()
@@ -109,6 +117,9 @@ class Book:
 
         Those are the dates of `data`, or else of its newest revision.
         """
+        from trialbook.client import reserves
+        from trialbook.schema.holdouts import SealedHoldout
+
         of_revision = data is None and isinstance(reserve, float)
         body = {"reserve": reserve} if of_revision else reserves.as_field(reserves.reserved_span(reserve, data))
         self.sync()  # A result that still waits came first.
@@ -118,6 +129,10 @@ class Book:
 
     def seal(self, name: str, *, dataset: str, start: Any, end: Any, **terms: Any) -> SealedHoldout:
         """Seal dates, with `embargo_days`, `alpha`, `min_coverage`, `viewers` or `interim_looks`."""
+        from trialbook.client.params import jsonable
+        from trialbook.client.trials import as_span
+        from trialbook.schema.holdouts import SealedHoldout
+
         body = {"name": name, "dataset": dataset, **jsonable(as_span((start, end))), **jsonable(terms)}
         sealed = SealedHoldout.model_validate_json(self.connection.post("/holdouts", body))
         if sealed.exposed and all(exposure.id < sealed.id for exposure in sealed.exposures):
@@ -139,6 +154,8 @@ class Book:
 
         A look that would also spend a wider, overlapping holdout needs `force`.
         """
+        from trialbook.client.holdouts import SharedLook, open_look
+
         self.sync()  # A leak that still waits must come before the look.
         shared = isinstance(selection, list | tuple)
         ids = [getattr(one, "id", one) for one in (selection if shared else [selection])]
@@ -147,16 +164,25 @@ class Book:
 
     def exposure(self, id: int) -> Look:
         """A look that is already on the record."""
+        from trialbook.client.holdouts import Look
+        from trialbook.schema.holdouts import Exposure
+
         return Look(self.connection, Exposure.model_validate_json(self.connection.get(path("exposures", id))))
 
     def follow(self, selection: Selection | int, key: str | None = None) -> Forward:
         """Open a forward test of a selection's winner, or of the pick with this `key`. The same call finds it again."""
+        from trialbook.client.forward import Forward
+
         return Forward(self.connection, selection if isinstance(selection, int) else selection.id, key)
 
     def forward_tests(self) -> list[ForwardTest]:
+        from trialbook.client.forward import forward_tests
+
         return forward_tests(self.connection)
 
     def declare_exposure(self, holdout: str, reason: str) -> Exposure:
+        from trialbook.schema.holdouts import Exposure
+
         reply = self.connection.post(path("holdouts", holdout, "exposures"), {"reason": reason})
         return Exposure.model_validate_json(reply)
 
@@ -183,6 +209,8 @@ class Book:
 
         `sort` is stage, verdict, budget, adjusted_p, search or last_activity.
         """
+        from trialbook.client.overview import Overview
+
         view = {"sort": sort, "order": order, "stage": stage, "verdict": verdict, "contains": contains}
         self.sync()
         with shown(None) as progress:
@@ -193,6 +221,8 @@ class Book:
 
     def claims(self, search: str | None = None) -> list[Claim]:
         """The project's looks and forward tests, one for each pick, in the order that they were opened."""
+        from trialbook.schema.claims import Claim
+
         self.sync()
         return self._every(Page[Claim], "/claims", search=search)
 
@@ -204,11 +234,15 @@ class Book:
         side: Side | None = None,
     ) -> Gate:
         """Whether a selection may be deployed, and why. The result is true if it passes."""
+        from trialbook.schema.claims import Gate
+
         self.sync()
         route = path("selections", selection if isinstance(selection, int) else selection.id, "gate")
         return Gate.model_validate_json(self.connection.get(route, require=require, max_alpha=max_alpha, side=side))
 
     def selection(self, id: int) -> Selection:
+        from trialbook.client.reports import Selection
+
         self.sync()
         return Selection.model_validate_json(self.connection.get(path("selections", id)))
 
@@ -230,10 +264,14 @@ class Book:
         return TypeAdapter(list[DatasetInfo]).validate_json(self.connection.get("/datasets"))
 
     def holdouts(self) -> list[HoldoutStatus]:
+        from trialbook.schema.holdouts import HoldoutStatus
+
         self.sync()
         return TypeAdapter(list[HoldoutStatus]).validate_json(self.connection.get("/holdouts"))
 
     def entries(self, after: int = 0, limit: int = 100) -> Page[LogEntry]:
+        from trialbook.schema.log import LogEntry
+
         return Page[LogEntry].model_validate_json(self.connection.get("/entries", offset=after, limit=limit))
 
     def checkpoint(self) -> str:
@@ -251,10 +289,14 @@ class Book:
 
     def witnessed(self, position: int | None = None) -> Witnessing:
         """By when witnesses had seen an entry, such as a selection's id, in the server's word."""
+        from trialbook.schema.log import Witnessing
+
         return Witnessing.model_validate_json(self.connection.get("/witnessed", position=position))
 
     def sync(self, retry: bool = False, folder: str | Path | None = None) -> int:
         """Send every trial that waits for this project, or else those in `folder`, and count them."""
+        from trialbook.client import backlog
+
         return backlog.settle(self.connection, retry, Path(folder) if folder else None)
 
     def export(self, out: str | Path, search: str | None = None, progress: OnProgress | None = None) -> Path:
@@ -274,7 +316,7 @@ class Book:
 
     def audit(
         self, keys: Sequence[str] = (), checkpoints: Mapping[str, str] | None = None, **witnesses: str | Sequence[str]
-    ) -> "Verified":
+    ) -> Verified:
         """`verify`, with all that it found. The series are not kept: to replay, export a bundle."""
         from trialbook.audit.verify import verify
 

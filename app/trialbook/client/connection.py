@@ -62,7 +62,7 @@ class Connection:
         if not key or not (key.isascii() and key.isprintable()):
             raise SetupError(f"There is no usable key for {url}. Set TRIALBOOK_KEY, or run `trialbook serve` here.")
         project = project or os.environ.get("TRIALBOOK_PROJECT") or "default"
-        return cls(url, key, project, files.state_folder(), **options)
+        return cls(url, key, project, files.state_folder().absolute(), **options)
 
     def narrowed(self, search: str | None) -> "Connection":
         """One that can only record in this search, for a limited time."""

@@ -8,7 +8,7 @@ from concurrent.futures import Executor
 from contextlib import contextmanager
 from typing import Any, TypeVar
 
-from pydantic import ValidationError
+from pydantic import TypeAdapter, ValidationError
 from pydantic_core import to_json
 
 from trialbook.client import backlog, failures, frames, provenance, trials
@@ -25,6 +25,7 @@ from trialbook.errors import InvalidError, UnreachableError
 from trialbook.record.placebos import DataKind, Subject
 from trialbook.schema.claims import Plan
 from trialbook.schema.listings import RecordedTrials, SearchDetail, TrialSeries
+from trialbook.schema.lookups import Tried
 from trialbook.schema.placebos import Placebo
 from trialbook.schema.posts import Result
 from trialbook.schema.replies import Page, Progress
@@ -214,6 +215,12 @@ class Search:
     def recorded(self, limit: int | None = None, progress: OnProgress | None = None, **query: Any) -> Trials:
         """As `trials`, to see what the ledger holds: other searches' waiting trials are not sent first."""
         return Trials(self._pages(Page[TrialRow], "/trials", _PAGE, limit, progress, **query))
+
+    def tried(self, params: Mapping[str, Any]) -> list[Tried]:
+        """The attempts with exactly these parameters, in any search on the same data. Nothing is judged."""
+        self._outbox.flush()
+        reply = self._connection.post(f"{self._route}/lookups", {"params": jsonable(params)})
+        return TypeAdapter(list[Tried]).validate_json(reply)
 
     def _pages(
         self,

@@ -1,47 +1,16 @@
-"""Searches, datasets and trials as they are listed and acknowledged."""
+"""A search in detail, and its trials as they are read and acknowledged."""
 
 from pydantic import Field
 
 from trialbook.record.protocol import Protocol
+from trialbook.schema.catalogue import SearchInfo as SearchInfo
 from trialbook.schema.holdouts import Exposure, HoldoutStatus
 from trialbook.schema.replies import Recorded, Reply
-
-
-class SearchInfo(Reply):
-    id: int
-    name: str
-    dataset: str
-    author: str
-    opened: str
-    last_activity: str
-    attempts: int
-    selections: list[int]
 
 
 class SearchDetail(SearchInfo):
     protocol: Protocol
     holdouts: list[HoldoutStatus]
-
-
-class RevisionInfo(Reply):
-    id: int
-    dataset: str
-    time: str
-    content_sha256: str
-    start: str | None
-    end: str | None
-    as_of: str | None
-    source: str | None
-    note: str | None
-
-
-class DatasetInfo(Reply):
-    id: int
-    name: str
-    revisions: list[RevisionInfo]
-    searches: list[str]
-    holdouts: list[str]
-    linked: dict[str, str] = Field(description="The datasets that are the same data, and why.")
 
 
 class TrialSeries(Reply):

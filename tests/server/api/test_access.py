@@ -13,6 +13,7 @@ LEAST_ROLE = {
     ("put", f"{PROJECT}/holdouts/{{name}}/data"): "steward",
     ("get", f"{PROJECT}/exposures/{{id}}/data"): "researcher",
     ("post", "/v1/projects"): "admin of all",
+    ("post", f"{PROJECT}/searches/{{name}}/lookups"): "reader",
     ("get", "/v1/keys"): "admin",
     ("post", "/v1/keys"): "admin",
     ("delete", "/v1/keys/{name}"): "admin",

@@ -10,7 +10,8 @@ from trialbook.record import stamps
 from trialbook.record.entries import Entry, Revision, Trial, parse_checked
 from trialbook.record.history import DatasetLog, History, SearchLog, count_upto, upto
 from trialbook.record.series import Blobs
-from trialbook.schema.listings import DatasetInfo, RevisionInfo, SearchDetail, SearchInfo, TrialSeries
+from trialbook.schema.catalogue import DatasetInfo, RevisionInfo, SearchInfo
+from trialbook.schema.listings import SearchDetail, TrialSeries
 from trialbook.schema.log import LogEntry
 from trialbook.schema.replies import Page
 from trialbook.stats.panel import Index

@@ -9,7 +9,7 @@ from trialbook.analysis.report import listings
 from trialbook.record.entries import Revision
 from trialbook.record.fields import Name
 from trialbook.record.history import find
-from trialbook.schema.listings import DatasetInfo, RevisionInfo
+from trialbook.schema.catalogue import DatasetInfo, RevisionInfo
 from trialbook.schema.posts import DatasetPost, LinkPost, RevisionPost
 from trialbook.schema.replies import Recorded
 from trialbook.server.api.access import Guarded, Reader, Researcher, creates, recorded

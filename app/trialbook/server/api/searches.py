@@ -5,8 +5,11 @@ from typing import Annotated
 
 from fastapi import APIRouter, Body, Response
 
+from trialbook.analysis.family import lookups
 from trialbook.analysis.report import listings
-from trialbook.schema.listings import SearchDetail, SearchInfo
+from trialbook.schema.catalogue import SearchInfo
+from trialbook.schema.listings import SearchDetail
+from trialbook.schema.lookups import LookupPost, Tried
 from trialbook.schema.posts import AmendmentPost, NotePost, RetractionPost, SearchPost, VoidPost
 from trialbook.schema.replies import Page, Recorded
 from trialbook.server.api.access import At, Guarded, Limit, Offset, Reader, Researcher, creates, recorded
@@ -44,6 +47,15 @@ def list_searches(session: Reader, position: At = None, offset: Offset = 0, limi
 def read_search(session: Reader, name: str, position: At = None) -> SearchDetail:
     at = session.state.position(position)
     return listings.search_detail(session.history, search_at(session.state, name, at), at)
+
+
+@router.post("/{name}/lookups")
+def look_up(
+    session: Reader, name: str, post: Annotated[LookupPost, Body(examples=[{"params": {"fast": 5, "slow": 50}}])]
+) -> list[Tried]:
+    """The attempts with exactly these parameters, in any search on the same data. Nothing is recorded."""
+    at = session.state.size
+    return lookups.tried(session.history, search_at(session.state, name, at), post.params, at)
 
 
 @router.post("/{name}/amendments", responses=creates(Recorded))
