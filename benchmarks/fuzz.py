@@ -24,7 +24,7 @@ with atheris.instrument_imports(include=["trialbook"]):
     from trialbook.record.signed_notes import Signer, Verifier
     from trialbook.record.tree import Tree, leaf_hash
     from trialbook.record.witness_protocol import Submission, stated_size
-    from trialbook.schema import arrow
+    from trialbook.schema import arrow, packing
     from trialbook.witness.cosigning import Witness
     from trialbook.witness.memory import Evidence, Held, Memory
 
@@ -114,7 +114,7 @@ def trial_table(data: bytes, scratch: Path) -> None:
 
 
 def main() -> None:
-    table = arrow.encode([trials.result(np.ones(3), Calendar.of(np.arange(3)), key="a", params={"n": 1}, score=1.0)])
+    table = packing.encode([trials.result(np.ones(3), Calendar.of(np.arange(3)), key="a", params={"n": 1}, score=1.0)])
     targets = {"bundle": (bundle, [BUNDLE]), "checkpoint": (checkpoint, [NOTE, KEY]), "arrow": (trial_table, [table])}
     request = Submission(OLD.size, TREE.consistency(OLD.size, NEW.size), SIGNER.sign(NEW.text())).text()
     targets["witness"] = witness, [request.encode(), _carried(NEW).line.encode(), b"7\n"]

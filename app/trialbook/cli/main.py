@@ -25,6 +25,7 @@ from trialbook.cli import (
 )
 from trialbook.cli.output import printable
 from trialbook.errors import TrialbookError, UnknownVersionError, VerificationError
+from trialbook.installs import needed
 
 _EXIT_CODES: dict[type, int] = {VerificationError: 1, UnknownVersionError: 3}
 
@@ -63,7 +64,8 @@ def main(arguments: list[str] | None = None) -> None:
     gc.set_threshold(50_000, 50, 100)
     atexit.register(gc.freeze)
     try:
-        app(arguments, prog_name="trialbook")
+        with needed():
+            app(arguments, prog_name="trialbook")
     except (TrialbookError, OSError) as error:
         typer.echo(f"error: {printable(error)}", err=True)
         sys.exit(_EXIT_CODES.get(type(error), 2))

@@ -8,10 +8,13 @@ from typing import Any
 import pandas as pd
 
 from trialbook.errors import InvalidError
+from trialbook.installs import needed
 
 
 def writer(path: Path) -> Callable[[pd.DataFrame], None]:
     if path.suffix.lower() == ".parquet":
+        with needed("files"):
+            import pyarrow  # noqa: F401
         return lambda frame: _texts(frame, str).to_parquet(path, index=False)
     if path.suffix.lower() == ".csv":
         # With the byte-order mark, spreadsheets read the file as UTF-8.

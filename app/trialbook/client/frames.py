@@ -39,7 +39,7 @@ def as_times(dates: Any) -> Times:
         return np.asarray(dates).astype("datetime64[us]").view(np.int64)
     import pandas as pd
 
-    dates = dates.to_pandas() if library(dates) == "polars" else dates
+    dates = _from_polars(dates) if library(dates) == "polars" else dates
     try:
         index = pd.Index(dates)
         if isinstance(index, pd.PeriodIndex):
@@ -56,6 +56,14 @@ def as_times(dates: Any) -> Times:
         local = index.tz_localize(None)
         index = local if stamps.are_dates(as_times(local.dropna())) else index.tz_convert(None)
     return as_times(index)
+
+
+def _from_polars(dates: Any) -> Any:
+    """Through NumPy, since `to_pandas` needs pyarrow."""
+    import pandas as pd
+
+    zone = getattr(dates.dtype, "time_zone", None)
+    return pd.DatetimeIndex(dates.to_numpy(), tz="UTC").tz_convert(zone) if zone else dates.to_numpy()
 
 
 def as_stamp(moment: Any) -> str:

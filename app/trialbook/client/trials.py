@@ -47,10 +47,10 @@ def result(values: Floats | None = None, calendar: Calendar | None = None, **fac
 
 def parcels(route: str, results: Iterable[Result]) -> Iterator[Parcel]:
     """Later ones are encoded while an earlier one is on its way."""
-    from trialbook.schema import arrow
+    from trialbook.schema import packing
 
     def pack(chunk: list[Result]) -> Parcel:
-        return Parcel(route, arrow.MEDIA_TYPE, arrow.encode(chunk), len(chunk))
+        return Parcel(route, packing.MEDIA_TYPE, packing.encode(chunk), len(chunk))
 
     sized = ((trial, 0 if trial[1] is None else trial[1].nbytes) for trial in results)
     return in_process(pack, ((chunk,) for chunk in batches(sized, _CHUNK_BYTES, _CHUNK_TRIALS)))

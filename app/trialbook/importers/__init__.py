@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING
 
 from trialbook.importers.options import DateOrder, Options, Shape
 from trialbook.importers.table import Series, Status, Summary, Table, Trial
+from trialbook.installs import needed
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -31,9 +32,10 @@ __all__ = [
 
 def read(path: str | PathLike[str], options: Options | None = None) -> Table:
     """Read a file of any shape. A malformed or ambiguous one raises `InvalidError`, naming the remedy."""
-    from trialbook.importers.reader import read_table
+    with needed("files"):  # Some containers load their library as they are read.
+        from trialbook.importers.reader import read_table
 
-    return read_table(Path(path), options or Options())
+        return read_table(Path(path), options or Options())
 
 
 def read_columns(path: str | PathLike[str], options: Options | None = None) -> "pd.DataFrame":

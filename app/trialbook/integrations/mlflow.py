@@ -12,16 +12,17 @@ from trialbook.client import trials
 from trialbook.client.search import Search
 from trialbook.errors import InvalidError
 from trialbook.importers.params import read_params
+from trialbook.installs import needed
 from trialbook.integrations.batches import Batch, calendar_of
 from trialbook.integrations.mlflow_stores import read_runs
 from trialbook.integrations.mlflow_stores.runs import Run
-from trialbook.integrations.peers import extra, reading
+from trialbook.integrations.peers import reading
 from trialbook.record import stamps
 from trialbook.record.history import unknown
 from trialbook.record.series import Calendar, Floats
 from trialbook.schema.posts import Result
 
-with extra("mlflow"):
+with needed("mlflow"):
     from mlflow import get_tracking_uri
     from mlflow.store.artifact.artifact_repository_registry import get_artifact_repository
 

@@ -14,14 +14,15 @@ from trialbook.client.placebos.data import PlaceboData
 from trialbook.client.placebos.running import unsealed
 from trialbook.client.search import Search
 from trialbook.errors import ForbiddenError, InvalidError, UnauthenticatedError, UnreachableError
-from trialbook.integrations.peers import extra, reading
+from trialbook.installs import needed
+from trialbook.integrations.peers import reading
 from trialbook.integrations.studies import SINCE, Translation, tracked_since
 from trialbook.integrations.tracking import Tracker, TrackingSampler, grid_of
 from trialbook.record import stamps
 from trialbook.record.rules import Rule
 from trialbook.schema.placebos import Placebo
 
-with extra("optuna"):
+with needed("optuna"):
     from optuna import Study, Trial
     from optuna.samplers import BaseSampler, TPESampler
 

@@ -1,22 +1,10 @@
-"""Reaching another tool's library and its store, with a clear message when either is not there."""
+"""Reaching another tool's store, with a clear message when it cannot be read."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
 
 from trialbook.client.secrets import hide_secrets
-from trialbook.errors import InvalidError, SetupError, TrialbookError
-
-
-class MissingExtraError(SetupError, ImportError):
-    """An optional library is not installed."""
-
-
-@contextmanager
-def extra(name: str) -> Iterator[None]:
-    try:
-        yield
-    except ModuleNotFoundError as error:
-        raise MissingExtraError(f"This needs {name} ({error}). Run `pip install 'trialbook[{name}]'`.") from None
+from trialbook.errors import InvalidError, TrialbookError
 
 
 @contextmanager

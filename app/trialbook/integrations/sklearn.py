@@ -9,17 +9,20 @@ from contextlib import contextmanager
 from functools import update_wrapper
 from typing import Any
 
-from sklearn.base import is_classifier
-from sklearn.metrics import check_scoring
-from sklearn.model_selection import check_cv
-from sklearn.pipeline import Pipeline
-
 from trialbook.client import frames
 from trialbook.client.search import Search
 from trialbook.errors import InvalidError
-from trialbook.integrations.candidates import Candidates
-from trialbook.integrations.folds import CarryingScorer, Returns, portfolio_returns
+from trialbook.installs import needed
 from trialbook.integrations.sweeps import checked_span
+
+with needed("scikit-learn"):
+    from sklearn.base import is_classifier
+    from sklearn.metrics import check_scoring
+    from sklearn.model_selection import check_cv
+    from sklearn.pipeline import Pipeline
+
+    from trialbook.integrations.candidates import Candidates
+    from trialbook.integrations.folds import CarryingScorer, Returns, portfolio_returns
 
 __all__ = ["fit"]
 

@@ -14,14 +14,15 @@ from trialbook.client.params import jsonable
 from trialbook.client.search import Search
 from trialbook.client.secrets import hide_secrets
 from trialbook.errors import InvalidError, NotFoundError
-from trialbook.integrations.peers import extra, reading
+from trialbook.installs import needed
+from trialbook.integrations.peers import reading
 from trialbook.record import stamps
 from trialbook.record.fields import Span, identity
 from trialbook.record.history import unknown
 from trialbook.schema.posts import Result
 from trialbook.schema.reports import TrialRow
 
-with extra("optuna"):
+with needed("optuna"):
     import optuna
     from optuna.storages.journal import JournalFileBackend
     from optuna.study import Study, StudyDirection

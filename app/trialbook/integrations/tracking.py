@@ -10,11 +10,11 @@ from trialbook.client.outbox import REFUSALS
 from trialbook.client.params import jsonable
 from trialbook.client.search import Search
 from trialbook.errors import DiskError, InvalidError, SealedError, TrialbookError
-from trialbook.integrations.peers import extra
+from trialbook.installs import needed
 from trialbook.integrations.studies import GRID_POINT, WAITS_FOR, Translation
 from trialbook.schema.posts import Result
 
-with extra("optuna"):
+with needed("optuna"):
     from optuna import Study
     from optuna.distributions import BaseDistribution
     from optuna.samplers import BaseSampler, GridSampler

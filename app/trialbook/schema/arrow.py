@@ -1,14 +1,12 @@
-"""Trials as Arrow IPC.
+"""Reading trials from Arrow IPC.
 
 With a `key` column there is one row for each trial, with the fields of the JSON form as columns.
 Without one, a date column runs down and every other column is a completed trial.
 """
 
-import io
 import struct
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator
 from functools import cache
-from itertools import accumulate
 from typing import Any
 
 import numpy as np
@@ -21,50 +19,13 @@ from trialbook.errors import InvalidError, TooLargeError
 from trialbook.record import limits, stamps
 from trialbook.record.series import Calendar, Floats, Observations
 from trialbook.schema.ipc import read_table
-from trialbook.schema.posts import Posted, Result, TrialFacts, blame, explain
+from trialbook.schema.packing import MEDIA_TYPE as MEDIA_TYPE
+from trialbook.schema.posts import Posted, TrialFacts, blame, explain
 
-MEDIA_TYPE = "application/vnd.apache.arrow.stream"
 _AS_JSON = ("params", "summary", "span", "parents", "facts")
 _DATE_NAMES = ("date", "dates")
 _TIMES = pa.timestamp("us", "UTC")
 _Dates = Callable[[], Calendar | None]
-
-
-def encode(results: Sequence[Result]) -> bytes:
-    """A row's `dates` is null where it repeats the row above, and empty where it has none."""
-    columns = {
-        "key": _texts([facts.key for facts, _, _ in results]),
-        "facts": _texts([facts.model_dump_json(exclude_defaults=True) for facts, _, _ in results]),
-    }
-    if any(values is not None for _, values, _ in results):
-        calendars = [calendar for _, _, calendar in results]
-        dates = [
-            None if this is above else this.times if this else np.empty(0, np.int64)
-            for above, this in zip([None, *calendars], calendars, strict=False)
-        ]
-        columns["dates"] = _lists(dates, _TIMES)
-        columns["values"] = _lists([values for _, values, _ in results], pa.float64())
-    batch, sink = pa.RecordBatch.from_arrays(list(columns.values()), list(columns)), io.BytesIO()
-    with pa.ipc.new_stream(sink, batch.schema) as writer:
-        writer.write_batch(batch)
-    return sink.getvalue()
-
-
-def _offsets(rows: Sequence[Any]) -> Any:
-    """Arrays are built from buffers, since `pa.array` loads pandas."""
-    return pa.py_buffer(np.array([0, *accumulate(0 if row is None else len(row) for row in rows)], np.int64))
-
-
-def _texts(texts: Sequence[str]) -> Any:
-    rows = [text.encode() for text in texts]
-    return pa.Array.from_buffers(pa.large_string(), len(rows), [None, _offsets(rows), pa.py_buffer(b"".join(rows))])
-
-
-def _lists(rows: Sequence[Any], kind: Any) -> Any:
-    flat = np.concatenate([row for row in rows if row is not None] or [np.empty(0, np.int64)])
-    present = pa.py_buffer(np.packbits([row is not None for row in rows], bitorder="little"))
-    values = pa.Array.from_buffers(kind, len(flat), [None, pa.py_buffer(flat)])
-    return pa.Array.from_buffers(pa.large_list(kind), len(rows), [present, _offsets(rows)], children=[values])
 
 
 def decode(body: bytes | bytearray) -> list[Posted]:

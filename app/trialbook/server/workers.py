@@ -8,6 +8,7 @@ from functools import partial
 from typing import Any, TypeVar
 
 from trialbook.errors import SetupError, UnreachableError
+from trialbook.installs import needed
 from trialbook.runners import Runner, ahead, in_process
 
 R = TypeVar("R")
@@ -22,9 +23,8 @@ def runner(scheduler: str | None) -> Iterator[Runner]:
         return
     with closing(_Cluster(scheduler)) as cluster:
         try:
-            cluster.client()
-        except ImportError:
-            raise SetupError("A scheduler needs trialbook's dask extra, which installs `distributed`.") from None
+            with needed("dask"):
+                cluster.client()
         except (OSError, ValueError):
             raise SetupError(f"No Dask scheduler answers at {scheduler}.") from None
         yield cluster

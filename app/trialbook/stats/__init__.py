@@ -1,5 +1,10 @@
 """Statistics of a search: arrays in, frozen results out. Needs only NumPy and SciPy."""
 
+from trialbook.installs import needed
+
+with needed():
+    import scipy  # noqa: F401
+
 from trialbook.ranking import Metric, Ties
 from trialbook.stats.bootstrap.calibration import Calibration, Decision, calibrate
 from trialbook.stats.bootstrap.doubts import Doubt

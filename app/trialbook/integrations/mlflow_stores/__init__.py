@@ -5,8 +5,8 @@ MLflow migrates a database that it opens and writes in a folder, so those two ar
 
 from urllib.parse import urlsplit
 
+from trialbook.installs import needed
 from trialbook.integrations.mlflow_stores.runs import Run
-from trialbook.integrations.peers import extra
 
 _DATABASES = ("sqlite", "postgresql", "mysql", "mssql")
 
@@ -14,7 +14,7 @@ _DATABASES = ("sqlite", "postgresql", "mysql", "mssql")
 def read_runs(tracking_uri: str, experiment: str) -> list[Run]:
     """Every run, deleted ones too, of the experiment with this name or id."""
     scheme = urlsplit(tracking_uri).scheme.partition("+")[0]
-    with extra("mlflow"):
+    with needed("mlflow"):
         from trialbook.integrations.mlflow_stores import database, folder, server
 
     if scheme in _DATABASES:

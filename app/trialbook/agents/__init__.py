@@ -1,0 +1,1 @@
+"""`trialbook mcp`: the client's calls as tools for an agent."""
