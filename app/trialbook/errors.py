@@ -83,6 +83,13 @@ class UnreachableError(TrialbookError):
     status = 503
 
 
+class BusyError(UnreachableError):
+    """Too much of this project's work is waiting. It is safe to retry."""
+
+    code = "busy"
+    status = 429
+
+
 class SealedError(TrialbookError):
     """The client will not start a trial that could touch a holdout."""
 

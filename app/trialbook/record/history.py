@@ -126,11 +126,24 @@ class HoldoutLog:
 
 @dataclass(eq=False)
 class DatasetLog:
+    """`trials` and `selections` are those of all its searches, and `changes` the other entries that changed one."""
+
     opening: Entry[kinds.Dataset]
     revisions: list[Entry[kinds.Revision]] = field(default_factory=list)
     searches: list[SearchLog] = field(default_factory=list)
     holdouts: list[HoldoutLog] = field(default_factory=list)
     edges: list[Edge] = field(default_factory=list)
+    trials: list[Entry[kinds.Trial]] = field(default_factory=list)
+    changes: list[Entry[Body]] = field(default_factory=list)
+    selections: list[Entry[kinds.Selection]] = field(default_factory=list)
+    first_result: int = 0
+
+    def changed(self, position: int) -> int:
+        """The last position at which one of its searches changed, or its links, or 0."""
+        logs: list[Sequence[Entry[Any]]] = [self.trials, self.changes]
+        entries = (log[count - 1].position for log in logs if (count := count_upto(log, position)))
+        links = (at for edge in self.edges for at in (edge.position, edge.ended or 0) if at <= position)
+        return max([0, *entries, *links])
 
 
 class History:
@@ -147,6 +160,7 @@ class History:
         self.idempotent: dict[str, Entry[Body]] = {}
         self.blobs: dict[str, int] = {}
         self.rulings: list[Entry[Ruling]] = []
+        self.linking: set[int] = set()  # The positions of the entries that linked datasets.
         self.holders: dict[str, str] = {}  # The first dataset to hold each series or revision, by its hash.
 
     @property
@@ -179,6 +193,9 @@ class History:
                     found[edge.to] = edge
                     queue.append(edge.to)
         return found
+
+    def same_data(self, dataset: str, position: int) -> list[DatasetLog]:
+        return [self.datasets[name] for name in self.linked(dataset, position)]
 
     def family(self, dataset: str, position: int, ever: bool = False) -> list[SearchLog]:
         """The searches on the same data, in the order that they opened."""
@@ -221,19 +238,21 @@ class History:
                 self._link_protocol(entry, log)
                 self.datasets[body.dataset].searches.append(log)
                 self.searches[body.name] = log
+                self._change(entry, body.name)
             case kinds.Amendment():
                 self._link_protocol(entry, self.searches[body.search])
-                self.searches[body.search].amendments.append(entry)
+                self._change(entry, body.search).amendments.append(entry)
             case kinds.Retraction():
-                self.searches[body.search].retractions.append(entry)
+                self._change(entry, body.search).retractions.append(entry)
             case kinds.Void():
-                self.searches[body.search].voids.append(entry)
+                self._change(entry, body.search).voids.append(entry)
             case Ruling():
                 self._rule(entry)
             case kinds.Note():
                 self.searches[body.search].notes.append(entry)
             case kinds.Selection():
                 self.searches[body.search].selections.append(entry)
+                self.datasets[self.searches[body.search].dataset].selections.append(entry)
             case kinds.Holdout():
                 self.holdouts[body.name] = HoldoutLog(entry)
                 self.datasets[body.dataset].holdouts.append(self.holdouts[body.name])
@@ -250,11 +269,17 @@ class History:
             case ForwardEnd():
                 self.forward[body.forward].end = entry
             case Placebo():
-                self.searches[body.search].placebos.append(entry)
+                self._change(entry, body.search).placebos.append(entry)
                 self.placebos[entry.position] = PlaceboLog(entry, leaf)
             case PlaceboRun():
                 self.placebos[body.placebo].runs.append(entry)
-                self.searches[self.placebos[body.placebo].opening.body.search].placebos.append(entry)
+                self._change(entry, self.placebos[body.placebo].opening.body.search).placebos.append(entry)
+
+    def _change(self, entry: Entry[Body], search: str) -> SearchLog:
+        """The search, for an entry that bears on its family's judgement."""
+        log = self.searches[search]
+        self.datasets[log.dataset].changes.append(entry)
+        return log
 
     def _add_trial(self, entry: Entry[kinds.Trial]) -> None:
         trial, log = entry.body, self.searches[entry.body.search]
@@ -262,11 +287,13 @@ class History:
             self._hold(entry, log.dataset, digest, IDENTICAL_SERIES)
         if not trial.baseline:
             self._link_revision(entry, log, trial.revision)
-        if trial.has_result and not log.first_result:
-            log.first_result = entry.position
+        dataset = self.datasets[log.dataset]
+        if not log.first_result and trial.has_result:
+            log.first_result, dataset.first_result = entry.position, dataset.first_result or entry.position
         steps = log.by_key.setdefault(trial.key, [])
         log.attempts.append(log.attempts[-1] + all(step.body.attempt != trial.attempt for step in steps))
         log.trials.append(entry)
+        dataset.trials.append(entry)
         steps.append(entry)
 
     def _link_protocol(self, entry: Entry[kinds.Search | kinds.Amendment], log: SearchLog) -> None:
@@ -283,6 +310,7 @@ class History:
 
     def _link(self, entry: Entry[Body], one: str, other: str, reason: str) -> None:
         if one != other and reason not in self.reasons_linked(one, other):
+            self.linking.add(entry.position)
             self.datasets[other].edges.append(Edge(entry.position, one, reason))
             self.datasets[one].edges.append(Edge(entry.position, other, reason))
 

@@ -1,38 +1,27 @@
 """Analyses of searches, in progress and done. Identical requests share one computation; the cache may be dropped."""
 
-import threading
-from collections import OrderedDict
-from collections.abc import Collection, Hashable
-from concurrent.futures import Future, ThreadPoolExecutor
-from dataclasses import dataclass, field
-from functools import partial
+from collections.abc import Collection
 
 from trialbook.analysis.family import members
 from trialbook.analysis.method import versions
 from trialbook.analysis.report.description import Description, analyse
 from trialbook.analysis.series.panel import Source
 from trialbook.analysis.shelf import Shelf
-from trialbook.errors import NotFoundError, UnreachableError
+from trialbook.errors import NotFoundError
 from trialbook.record.entries import Manual
-from trialbook.record.history import SearchLog, count_upto, find
+from trialbook.record.history import History, SearchLog, count_upto, find
 from trialbook.runners import Runner, in_process
-from trialbook.schema.replies import Progress
 from trialbook.schema.reports import Extra
+from trialbook.server import jobs
 from trialbook.server.drafts import State
 from trialbook.server.project import Project
 
-_LARGE_FAMILY = 5_000
-_KEPT_TRIALS = 1_200_000
-_KEPT_JOBS = 512
-
-
-@dataclass
-class Job:
-    """`weight` is the family's trial entries, which is what the result holds memory for."""
-
-    weight: int
-    future: Future[Description] = field(init=False)
-    progress: Progress = field(default_factory=lambda: Progress(step="waiting", done=0, total=0))
+Job = jobs.Job[Description]
+_LARGE_FAMILY = 5_000  # Trial entries.
+# A running job may hold a few hundred megabytes. One project cannot take every place.
+_SMALL, _LARGE, _SLOW = jobs.Kind(in_project=3, in_all=6), jobs.Kind(1, 2), jobs.Kind(2, 3)
+# Enough for the report of a million trials, and for the tiles of a hundred thousand.
+_DESCRIPTION_BYTES, _WORKING_BYTES = 768 * 2**20, 512 * 2**20
 
 
 def search_at(state: State, name: str, position: int) -> SearchLog:
@@ -43,15 +32,11 @@ def search_at(state: State, name: str, position: int) -> SearchLog:
 
 
 class ReportCache:
-    """Large families take turns, to bound memory, and small ones never wait behind them."""
+    """`descriptions` are finished analyses, and `workings` the parts that later ones can use again."""
 
     def __init__(self, runner: Runner = in_process) -> None:
-        self._runner = runner
-        self._jobs: OrderedDict[Hashable, Job] = OrderedDict()
-        self._lock = threading.Lock()
-        self._small, self._large = ThreadPoolExecutor(2, "judge"), ThreadPoolExecutor(1, "judge-large")
-        self._closed = False
-        self.workings = Shelf(512 * 2**20)
+        self._runner, self._queue = runner, jobs.Queue()
+        self.descriptions, self.workings = Shelf(_DESCRIPTION_BYTES), Shelf(_WORKING_BYTES)
 
     def start(
         self,
@@ -62,37 +47,41 @@ class ReportCache:
         include: Collection[Extra] = (),
         manual: Manual | None = None,
     ) -> Job:
-        """The job for this search at this position, which may be running or done already."""
+        """The job for this search at this position, which may be running or done already.
+
+        It stops unless someone keeps asking for it: by calling this again, or by waiting in its `result`.
+        """
         history, log = state.history, search_at(state, name, position)
         changed = members.changed(history, log, position)
-        key = (history, name, changed, frozenset(include), manual)
-        with self._lock:
-            job = self._jobs.get(key)
-            if job is None or (job.future.done() and job.future.exception()):
-                weight = sum(count_upto(member.trials, changed) for member in history.family(log.dataset, changed))
-                job = self._jobs[key] = Job(weight)
-                pool = self._large if weight > _LARGE_FAMILY or include else self._small
-                source = Source(project.log, self._runner, partial(self._note, job), self.workings, history)
-                job.future = pool.submit(analyse, versions.newest(), history, log, changed, source, include, manual)
-            self._jobs.move_to_end(key)
-            self._evict()
-            return job
+        key = (log, changed, frozenset(include), manual)
+        if description := self.descriptions.find(key):
+            (done := Job()).future.set_result(description)
+            return done
 
-    def _note(self, job: Job, step: str, done: int, total: int) -> None:
-        if self._closed:
-            raise UnreachableError("The server is stopping. It is safe to retry.")
-        job.progress = Progress(step=step, done=done, total=total)
+        def work(step: jobs.Step) -> Description:
+            source = Source(project.log, self._runner, step, self.workings, history)
+            method = versions.newest()
+            return self.descriptions.get(key, lambda: analyse(method, history, log, changed, source, include, manual))
 
-    def _evict(self) -> None:
-        weight = sum(job.weight for job in self._jobs.values())
-        for key, job in list(self._jobs.items())[:-1]:
-            if weight <= _KEPT_TRIALS and len(self._jobs) <= _KEPT_JOBS:
-                break
-            if job.future.done():
-                weight -= self._jobs.pop(key).weight
+        kind, lane = _place(history, log, changed, include)
+        return self._queue.join(key, jobs.Ticket(project, kind, (kind, lane), position == state.size), work, Job())
+
+    def drop(self) -> None:
+        self.descriptions.clear()
+        self.workings.clear()
 
     def close(self) -> None:
-        """Work that no request waits for stops at its next tile, or when its runner closes."""
-        self._closed = True
-        for pool in (self._small, self._large):
-            pool.shutdown(wait=False, cancel_futures=True)
+        self._queue.close()
+
+
+def _place(history: History, log: SearchLog, position: int, include: Collection[Extra]) -> tuple[jobs.Kind, SearchLog]:
+    """A job's kind and lane. A large family's searches take turns, since the first does most of the others' work."""
+    protocol = log.protocol(position)
+    if include or protocol.rule.walk_forward or protocol.test == "procedure":
+        return _SLOW, log
+    if (
+        sum(count_upto(dataset.trials, position) for dataset in history.same_data(log.dataset, position))
+        > _LARGE_FAMILY
+    ):
+        return _LARGE, history.family(log.dataset, position)[0]
+    return _SMALL, log

@@ -5,7 +5,7 @@ import threading
 import time
 from collections import OrderedDict
 from collections.abc import Hashable
-from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import partial
 
@@ -13,9 +13,10 @@ from trialbook.analysis.overview.candidates import Found, candidates, unjudged
 from trialbook.analysis.overview.duplicates import grouped
 from trialbook.analysis.report import listings
 from trialbook.analysis.report.description import Description
+from trialbook.errors import BusyError
 from trialbook.record.entries import Manual
 from trialbook.schema.overview import Candidate
-from trialbook.schema.replies import Progress
+from trialbook.server import jobs
 from trialbook.server.drafts import State
 from trialbook.server.project import Project
 from trialbook.server.report_cache import ReportCache
@@ -24,16 +25,15 @@ from trialbook.server.report_cache import ReportCache
 _KEPT = 32
 # A failure may pass, so a survey that met one is kept only for those who are waiting for it.
 _RETRY_SECONDS = 30
+_KIND = jobs.Kind(in_project=1, in_all=4)
 logger = logging.getLogger("trialbook.requests")
 
 
-@dataclass
-class Survey:
+@dataclass(eq=False)
+class Survey(jobs.Job[list[Candidate]]):
     """`found` is what it has so far, before near-duplicates are grouped."""
 
-    progress: Progress
     found: list[Found] = field(default_factory=list)
-    future: Future[list[Candidate]] = field(init=False)
     failed: bool = False
     ended: float = 0.0
 
@@ -51,34 +51,41 @@ class Surveys:
         self._reports = reports
         self._surveys: OrderedDict[Hashable, Survey] = OrderedDict()
         self._lock = threading.Lock()
-        self._pool = ThreadPoolExecutor(4, "survey")
-        self._closed = False
+        self._queue = jobs.Queue()
 
     def start(self, project: Project, state: State, position: int) -> Survey:
         key = state.history, position
         with self._lock:
             survey = self._surveys.get(key)
             if survey is None or survey.is_spoilt:
-                survey = self._surveys[key] = Survey(Progress(step="waiting", done=0, total=0))
-                survey.future = self._pool.submit(self._run, survey, project, state, position)
+                survey, ticket = Survey(), jobs.Ticket(project, _KIND, project, position == state.size)
+                self._queue.join(survey, ticket, partial(self._run, survey, project, state, position), survey)
+                self._surveys[key] = survey
+            survey.ask()
             self._surveys.move_to_end(key)
             if len(self._surveys) > _KEPT:
                 self._surveys.popitem(last=False)
             return survey
 
-    def _run(self, survey: Survey, project: Project, state: State, position: int) -> list[Candidate]:
+    def _run(self, survey: Survey, project: Project, state: State, position: int, step: jobs.Step) -> list[Candidate]:
+        def go_on() -> None:
+            step(survey.progress.step, survey.progress.done, survey.progress.total)
+
         def describe(name: str, manual: Manual | None) -> Description:
-            return self._reports.start(project, state, name, position, manual=manual).future.result()
+            while True:
+                with suppress(BusyError):
+                    return self._reports.start(project, state, name, position, manual=manual).result(go_on)
+                time.sleep(1)
+                go_on()
 
         # Those with a selection are quick, and matter most to someone who reads along.
         logs = sorted(listings.searches(state.history, position), key=lambda log: not log.selections)
         for done, log in enumerate(logs):
-            survey.progress = Progress(step="judging searches", done=done, total=len(logs))
+            step("judging searches", done, len(logs))
             try:
                 survey.found += candidates(state.history, log, position, partial(describe, log.name))
             except Exception:
-                if self._closed:
-                    raise
+                go_on()  # It is no failure if the survey itself is ending.
                 logger.exception("analysis failed")
                 survey.found, survey.failed = [*survey.found, unjudged(state.history, log, position)], True
         rows = grouped(state.history, survey.found, project.log)
@@ -86,6 +93,4 @@ class Surveys:
         return rows
 
     def close(self) -> None:
-        """A running survey stops when the reports that it waits for do."""
-        self._closed = True
-        self._pool.shutdown(wait=False, cancel_futures=True)
+        self._queue.close()

@@ -161,7 +161,7 @@ def test_charts_are_drawn_once_and_go_with_their_judgement(api, pages, served, m
     pages.read("/searches/s", sort="key")
     assert len(drawn) == 1
     assert drawn[0]() in [description.table for description in gallery._DRAWN]
-    served.ledger.reports._jobs.clear()
+    served.ledger.reports.drop()
     for _ in range(50):  # An idle thread keeps its last request's objects until it has another.
         pages.read("/log")
     gc.collect()

@@ -33,6 +33,7 @@ class Session:
     caller: Caller
     project: Project
     state: State
+    request: Request
 
     @property
     def history(self) -> History:
@@ -153,7 +154,7 @@ def _admit(request: Request) -> Session | None:
     if "project" not in request.path_params:
         return None
     project = caller.project(request.path_params["project"])
-    session = request.state.session = Session(caller, project, project.refresh())
+    session = request.state.session = Session(caller, project, project.refresh(), request)
     if seen := request.headers.get(headers.EXTENDS):
         _extends(session.state, seen)
     return session

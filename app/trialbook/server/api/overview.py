@@ -16,7 +16,7 @@ Viewed = Annotated[View, Depends()]
 
 async def surveyed(session: Session, at: int, view: View, prefer: str = "") -> Overview:
     survey = session.caller.ledger.surveys.start(session.project, session.state, at)
-    rows = await waited(survey, at, prefer)
+    rows = await waited(session, survey, at, prefer)
     return await run_in_threadpool(overview_of, session.history, rows, at, session.time(at), view)
 
 

@@ -15,7 +15,7 @@ from trialbook.errors import InvalidError, TrialbookError
 from trialbook.schema.posts import blame, explain
 
 MEDIA_TYPE = "application/problem+json"
-_HEADERS = {401: {"WWW-Authenticate": "Bearer"}, 503: {"Retry-After": "1"}}
+_HEADERS = {401: {"WWW-Authenticate": "Bearer"}, 429: {"Retry-After": "2"}, 503: {"Retry-After": "1"}}
 
 
 class Problem(BaseModel):
