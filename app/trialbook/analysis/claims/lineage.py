@@ -52,22 +52,24 @@ class Lineage:
 
     @classmethod
     def of(cls, history: History, search: SearchLog, protocol: Protocol, pick: Pick | None, position: int) -> "Lineage":
-        lineage = cls([], [])
-        if not pick or not (claims := register.claims(history, position)):
-            return lineage
-        strategy = Strategy.of(search, protocol, pick, position)
-        linked = history.linked(search.dataset, position)
-        for claim in claims:
-            if history.searches[claim.search].dataset not in linked:
-                continue
+        if not pick or not (history.holdouts or history.forward):
+            return cls([], [])
+        strategy, linked = Strategy.of(search, protocol, pick, position), history.linked(search.dataset, position)
+
+        def is_own(claim: Claim) -> bool:
             tested = _tested(history, claim)
-            same = not tested.marks.isdisjoint(strategy.marks)
+            return not tested.marks.isdisjoint(strategy.marks) and tested.excess == strategy.excess
+
+        def is_kin(claim: Claim) -> bool:
+            if history.searches[claim.search].dataset not in linked:
+                return False
+            tested = _tested(history, claim)
             alike = claim.key == pick.key or bool(tested.params and tested.params == strategy.params)
-            if same and tested.excess == strategy.excess:
-                lineage.own.append(claim)
-            elif same or (alike and (claim.search == search.name or claim.selection < search.opening.position)):
-                lineage.related.append(claim)
-        return lineage
+            known = claim.search == search.name or claim.selection < search.opening.position
+            return not tested.marks.isdisjoint(strategy.marks) or (alike and known)
+
+        kin = register.among(history, position, ("kin", search.name, pick.key, strategy), is_kin)
+        return cls(list(filter(is_own, kin)), [claim for claim in kin if not is_own(claim)])
 
     @property
     def claims(self) -> list[Claim]:

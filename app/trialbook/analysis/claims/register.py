@@ -1,7 +1,7 @@
 """A project's claims at a position, read from its entries alone."""
 
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Callable, Hashable, Iterator
 
 from trialbook.analysis.forward import claims as forward
 from trialbook.analysis.holdouts import exposures
@@ -16,8 +16,22 @@ from trialbook.schema.holdouts import LookTest
 
 def claims(history: History, position: int) -> list[Claim]:
     """In the order that they were opened."""
-    found = sorted([*of_looks(history, position), *forward.claims(history, position)], key=lambda claim: claim.id)
+    found = _opened_by(history, position)
     return [_with_placebos(history, claim, position) for claim in found] if history.placebos else found
+
+
+def among(history: History, position: int, question: Hashable, admits: Callable[[Claim], bool]) -> list[Claim]:
+    """Some claims, without reading them all each time. `admits` goes by what a claim is of, and never by its result."""
+    index = index_of(history)
+    found = index.remembered(
+        (question, index.followed(position)), position, lambda: list(filter(admits, _opened_by(history, position)))
+    )
+    now = (forward.claim(history.forward[claim.id], position) if claim.kind == "forward" else claim for claim in found)
+    return [_with_placebos(history, claim, position) for claim in now]
+
+
+def _opened_by(history: History, position: int) -> list[Claim]:
+    return sorted([*of_looks(history, position), *forward.claims(history, position)], key=lambda claim: claim.id)
 
 
 def _with_placebos(history: History, claim: Claim, position: int) -> Claim:

@@ -46,7 +46,9 @@ def lineage_of(history: History, selection: Selection, position: int) -> Lineage
 def claims_of(history: History, selection: Entry[Selection], position: int) -> list[Claim]:
     """Those of its winner's lineage, then those of its other picks."""
     of_winner = lineage_of(history, selection.body, position).claims
-    own = (claim for claim in register.claims(history, position) if claim.selection == selection.position)
+    own = register.among(
+        history, position, ("of", selection.position), lambda claim: claim.selection == selection.position
+    )
     return [*of_winner, *(claim for claim in own if claim not in of_winner)]
 
 

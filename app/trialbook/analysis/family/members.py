@@ -153,17 +153,15 @@ def _counts(members: Sequence[Member], unseen: Sequence[Unseen]) -> TrialCounts:
 
 def changed(history: History, search: SearchLog, position: int) -> int:
     """The last position at which the family's trials, protocols or membership changed."""
-    linked = history.linked(search.dataset, position)
-    edges = (at for name in linked for edge in history.datasets[name].edges for at in (edge.position, edge.ended or 0))
-    searches = (log.changed(position) for log in history.family(search.dataset, position))
-    return max(*searches, *(at for at in edges if at <= position), 0)
+    return max(dataset.changed(position) for dataset in history.same_data(search.dataset, position))
 
 
 def others_counted(family: Family, position: int) -> int:
     """About how many trials the project's other searches hold, without walking them."""
-    total = 0
-    for log in list(family.history.searches.values()):
-        if log.opening.position <= position and log.name not in family.protocols:
+    total, history = 0, family.history
+    elsewhere = set(history.datasets) - set(history.linked(family.search.dataset, position))
+    for log in (log for name in elsewhere for log in history.datasets[name].searches):
+        if log.opening.position <= position:
             protocol, entries = log.protocol(position), count_upto(log.trials, position)
             total += max(log.attempts[entries], protocol.space.size if protocol.space else 0)
             total += protocol.unrecorded_trials

@@ -134,9 +134,22 @@ def statuses(history: History, dataset: str, position: int, search: str | None =
 
     def read() -> list[HoldoutStatus]:
         logs = history.sealed(dataset, position)
-        return [status(history, log, position, max(_LISTED // len(logs), 1), search) for log in logs]
+        return [status(history, log, position, max(_LISTED // len(logs), 1)) for log in logs]
 
-    return list(index_of(history).remembered(("statuses", dataset, search), position, read))
+    def with_own_leaks() -> list[HoldoutStatus]:
+        shared = index.remembered(("statuses", dataset), position, read)
+        return [_with_leak_of(history, holdout, search, position) for holdout in shared] if search else shared
+
+    index = index_of(history)
+    return list(index.remembered(("statuses", dataset, search), position, with_own_leaks))
+
+
+def _with_leak_of(history: History, holdout: HoldoutStatus, search: str, position: int) -> HoldoutStatus:
+    of_trials = (seen for seen in holdout.exposures if history.has(entries.Trial, seen.id))
+    if not (leakers := {leak.search for leak in of_trials}) or search in leakers:
+        return holdout
+    own = leaks_of(history, history.holdouts[holdout.name].sealing.body, position).listed(1, search)
+    return holdout.model_copy(update={"exposures": sorted([*holdout.exposures, *own], key=lambda seen: seen.id)})
 
 
 def of_project(history: History, position: int) -> list[HoldoutStatus]:
@@ -145,16 +158,11 @@ def of_project(history: History, position: int) -> list[HoldoutStatus]:
     return [status(history, log, position) for log in sealed]
 
 
-def status(
-    history: History, log: HoldoutLog, position: int, listed: int = _LISTED, search: str | None = None
-) -> HoldoutStatus:
+def status(history: History, log: HoldoutLog, position: int, listed: int = _LISTED) -> HoldoutStatus:
     """A holdout with every look and its first leaks."""
     holdout = log.sealing.body
     looks = [describe(history, look, position) for look in looks_at(history, holdout, position)]
-    leaks = leaks_of(history, holdout, position)
-    leaked = leaks.listed(listed)
-    if leaked and search and all(leak.search != search for leak in leaked):
-        leaked += leaks.listed(1, search)
+    leaked = leaks_of(history, holdout, position).listed(listed)
     leaked += followed.backtests(history, holdout, position)
     return HoldoutStatus(
         **holdout.model_dump(exclude={"kind"}),

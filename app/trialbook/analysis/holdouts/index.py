@@ -9,12 +9,15 @@ from weakref import WeakKeyDictionary
 
 from trialbook.analysis.holdouts.footprints import Footprints
 from trialbook.record.entries import Body, Trial
-from trialbook.record.forward import ForwardReturns
+from trialbook.record.forward import Forward, ForwardReturns
 from trialbook.record.history import History
 
 T = TypeVar("T")
-# Entries of these kinds cannot change who has seen a sealed range.
-_IRRELEVANT = {"selection", "note", "forward", "forward_end", "placebo", "placebo_run"}
+# Unless they link datasets, entries of these kinds cannot change who has seen a sealed range.
+_IRRELEVANT = {
+    "dataset", "revision", "search", "amendment", "selection", "note", "forward", "forward_end", "placebo",
+    "placebo_run",
+}  # fmt: skip
 # Enough for every reader of a busy project to find the newest answers.
 _ANSWERS = 256
 
@@ -26,20 +29,43 @@ class Index:
         self._lock = threading.Lock()
         self._size = 0
         self._changes = [0]
+        self._followed: list[int] = []
+        self._touching: dict[Hashable, bool] = {}  # By a trial's dataset and dates, as holdouts and links now stand.
         self._answers: OrderedDict[Hashable, Any] = OrderedDict()
 
     def catch_up(self, history: History) -> None:
+        if self._size == history.size:
+            return
         with self._lock:
             added, touched = history.entries[self._size :], set()
             for entry in added:
-                if isinstance(trial := entry.body, Trial):
-                    touched.add(footprints := self.footprints[history.searches[trial.search].dataset])
-                    footprints.add(cast(Any, entry))
-                if _is_relevant(entry.body):
+                if entry.position in history.linking or _is_relevant(entry.body):
                     self._changes.append(entry.position)
+                    self._touching.clear()
+                if isinstance(trial := entry.body, Trial):
+                    dataset = history.searches[trial.search].dataset
+                    touched.add(footprints := self.footprints[dataset])
+                    footprints.add(cast(Any, entry))
+                    if self._may_leak(history, dataset, trial, entry.position):
+                        self._changes.append(entry.position)
+                elif isinstance(entry.body, Forward):
+                    self._followed.append(entry.position)
             for footprints in touched:
                 footprints.publish()
             self._size += len(added)
+
+    def _may_leak(self, history: History, dataset: str, trial: Trial, position: int) -> bool:
+        if not (history.holdouts and ((ranges := trial.ranges) or trial.has_result)):
+            return False
+        if (key := (dataset, *ranges)) not in self._touching:
+            sealed = [log.sealing.body for log in history.sealed(dataset, position)]
+            touching = (holdout.overlaps(*dates) for holdout in sealed for dates in ranges)
+            self._touching[key] = any(touching) if ranges else bool(sealed)
+        return self._touching[key]
+
+    def followed(self, position: int) -> int:
+        """How many forward tests had opened."""
+        return bisect_right(self._followed, position)
 
     def remembered(self, question: Hashable, position: int, answer: Callable[[], T]) -> T:
         """The same question has the same answer until an entry comes that could change it."""
@@ -58,7 +84,9 @@ class Index:
 
 def _is_relevant(body: Body) -> bool:
     """Forward returns that count bear only on a later look, which is itself a change."""
-    return bool(body.earlier) if isinstance(body, ForwardReturns) else body.kind not in _IRRELEVANT
+    if isinstance(body, ForwardReturns):
+        return bool(body.earlier)
+    return not isinstance(body, Trial) and body.kind not in _IRRELEVANT
 
 
 _INDEXES: WeakKeyDictionary[History, Index] = WeakKeyDictionary()

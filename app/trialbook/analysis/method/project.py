@@ -6,7 +6,7 @@ from typing import NamedTuple, TypeAlias
 from trialbook import stats
 from trialbook.analysis.method.recorded import recorded
 from trialbook.analysis.placebos import peeking
-from trialbook.record.history import History, SearchLog, upto
+from trialbook.record.history import DatasetLog, History, SearchLog, upto
 
 NOT_OUTSTANDING = "not_outstanding_in_project"
 
@@ -30,23 +30,23 @@ def benjamini_hochberg(history: History, search: SearchLog, position: int, p: fl
     return AmongFamilies(1 + len(others), float(stats.benjamini_hochberg([p, *others])[0]))
 
 
-def _other_families(history: History, search: SearchLog, position: int) -> Iterator[list[SearchLog]]:
+def _other_families(history: History, search: SearchLog, position: int) -> Iterator[list[DatasetLog]]:
     seen = set(history.linked(search.dataset, position))
     for dataset in list(history.datasets):
         if dataset not in seen:
             seen.update(history.linked(dataset, position))
-            family = history.family(dataset, position)
+            family = history.same_data(dataset, position)
             if any(0 < log.first_result <= position for log in family):
                 yield family
 
 
-def _latest_p(history: History, family: list[SearchLog], position: int) -> float:
+def _latest_p(history: History, family: list[DatasetLog], position: int) -> float:
     """That of its latest selection, or 1. A p that cannot be trusted must not help another family to pass."""
-    selections = [(entry, log) for log in family for entry in upto(log.selections, position)[-1:]]
+    selections = [entry for log in family for entry in upto(log.selections, position)[-1:]]
     if not selections:
         return 1.0
-    entry, log = max(selections, key=lambda pair: pair[0].position)
-    decision = recorded(entry.body)
+    entry = max(selections, key=lambda entry: entry.position)
+    log, decision = history.searches[entry.body.search], recorded(entry.body)
     if decision.primary_p is None or set(decision.blocked_by) - {NOT_OUTSTANDING}:
         return 1.0
     withdrawn = any(log.withdrawals(part, position) for part in entry.body.selected[0].parts)

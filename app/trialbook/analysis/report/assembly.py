@@ -130,7 +130,8 @@ def superseded(
 
 
 def _earlier_selections(judgement: Judgement, position: int) -> Iterator[Finding]:
-    recorded = (entry for member in judgement.family.members for entry in upto(member.log.selections, position))
+    datasets = judgement.family.history.same_data(judgement.family.search.dataset, position)
+    recorded = (entry for dataset in datasets for entry in upto(dataset.selections, position))
     if ids := sorted(entry.position for entry in recorded):
         message = f"The family already has {plural(len(ids), 'recorded selection')} ({examples(ids)})."
         yield Finding(code="earlier_selections", message=message)

@@ -1,5 +1,6 @@
 """Recording a selection, and reading one back with what has happened since."""
 
+from bisect import bisect_right
 from collections.abc import Iterator
 
 from trialbook.analysis.claims import standing
@@ -117,9 +118,8 @@ def _later_exposures(at: int, holdouts: list[HoldoutStatus]) -> Iterator[Finding
 
 
 def _changes(history: History, log: SearchLog, entry: Entry[Selection], position: int) -> Iterator[Finding]:
-    at, family = entry.body.at, history.family(log.dataset, position)
-    before = set(history.family(log.dataset, at))
-    if joined := [member.name for member in family if member not in before]:
+    at, family = entry.body.at, history.same_data(log.dataset, position)
+    if joined := _joined(history, log.dataset, at, position):
         yield Finding(
             code="family_grew", message=f"The family has gained {plural(len(joined), 'search')} ({examples(joined)})."
         )
@@ -136,6 +136,19 @@ def _changes(history: History, log: SearchLog, entry: Entry[Selection], position
     yield from _withdrawn(log, entry.body, position)
     if later := [other.position for other in upto(log.selections, position) if other.position > entry.position]:
         yield Finding(code="later_selections", message=f"The search has later selections ({examples(later)}).")
+
+
+def _joined(history: History, dataset: str, at: int, position: int) -> list[str]:
+    """The searches that the family has gained since `at`, in the order that they opened."""
+    before, joined = history.same_data(dataset, at), []
+    for log in history.same_data(dataset, position):
+        first, last = (bisect_right(log.searches, moment, key=_opened) for moment in (at, position))
+        joined += log.searches[first if log in before else 0 : last]
+    return [search.name for search in sorted(joined, key=_opened)]
+
+
+def _opened(log: SearchLog) -> int:
+    return log.opening.position
 
 
 def _withdrawn(log: SearchLog, selection: Selection, position: int) -> Iterator[Finding]:
