@@ -11,6 +11,7 @@ from trialbook.server.api import (
     admin,
     claims,
     datasets,
+    examples,
     forward,
     health,
     holdouts,
@@ -35,13 +36,14 @@ _DESCRIPTION = (
 
 class _Application(FastAPI):
     def openapi(self) -> dict[str, Any]:
-        """Adds the JSON form of trials, which their route parses by itself since it also takes Arrow."""
+        """Adds the JSON form of trials, which their route parses by itself since it also takes Arrow, and examples."""
         document, schema = (
             super().openapi(),
             TrialsPost.model_json_schema(ref_template="#/components/schemas/{model}"),
         )
         for name, part in {**schema.pop("$defs"), "TrialsPost": schema}.items():
             document["components"]["schemas"].setdefault(name, part)
+        examples.add_to(document)
         return document
 
 

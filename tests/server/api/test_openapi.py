@@ -11,18 +11,35 @@ CHECKS = "not_a_server_error,status_code_conformance,content_type_conformance,re
 CONFIG = '[parameters]\n"path.project" = "default"\n"path.name" = "s"\n'
 
 
-def test_the_documents_examples_are_accepted_in_order(api):
-    paths = api.get(f"{api.url}/openapi.json").json()["paths"]
-    for route, name in (
-        ("searches", ""),
-        ("searches/{name}/trials", "ma-cross"),
-        ("searches/{name}/amendments", "ma-cross"),
-        ("datasets/{name}/revisions", "sp500"),
-        ("holdouts", ""),
-    ):
-        body = paths[f"/v1/projects/{{project}}/{route}"]["post"]["requestBody"]["content"]["application/json"]
-        api.write("/" + route.format(name=name), body.get("example") or body["schema"]["examples"][0], 201)
-    assert api.report("ma-cross")["trials"]["counted"] == 9
+def test_every_example_works_from_the_top_in_a_project_that_has_data(api):
+    api.open("ma-cross", "sp500", replicates=999)
+    api.record_all(noise(3, 100), "ma-cross")
+    document, made = api.get(f"{api.url}/openapi.json").json(), {}
+    sections = [tag["name"] for tag in document["tags"]]
+    operations = [(path, *pair) for path, methods in document["paths"].items() for pair in methods.items()]
+    operations.sort(key=lambda found: [*sections, found[2]["tags"][0]].index(found[2]["tags"][0]))
+    for path, method, operation in operations:
+        given = {one["name"]: one["example"] for one in operation.get("parameters", ()) if one.get("required")}
+        given |= {"project": api.project, "id": made.get(path.partition("/{id}")[0].rpartition("/")[2])}
+        content = operation.get("requestBody", {}).get("content", {})
+        body = content["application/json"]["example"] if "application/json" in content else None
+        if body:
+            body |= {
+                field: made[kind] for field, kind in (("selection", "selections"), ("seed", "seed")) if field in body
+            }
+        query = {name: value for name, value in given.items() if name in ("position", "old")}
+        sent = {"content": b"sealed"} if method == "put" else {"json": body}
+        reply = api.request(method, api.url + path.format(**given), params=query, **sent)
+        assert reply.is_success, (method, path, reply.text)
+        if (method, path[-7:]) == ("get", "/trials"):
+            made["trials"] = reply.json()["items"][0]["id"]
+        elif method == "post" and "id" in reply.json():
+            made |= {
+                path.rpartition("/")[2]: reply.json()["id"],
+                "seed": next(iter(reply.json().get("pending", ())), None),
+            }
+    assert [claim["search"] for claim in api.read("/claims")["items"]] == ["example"] * 2
+    assert api.report("ma-cross")["trials"]["counted"] == 3
 
 
 def test_schemathesis_finds_no_server_error_and_no_reply_outside_the_schema(tmp_path, new_database):

@@ -23,7 +23,14 @@ class States:
     def of(cls, api, served):
         clock = served.ledger.project(api.project).clock = ManualClock("2020-01-03T18:00")
         states = cls(api, clock)
-        for add in (states._in_sample, states._thin, states._looks, states._spoilt, states._forward_tests):
+        for add in (
+            states._in_sample,
+            states._thin,
+            states._looks,
+            states._spoilt,
+            states._placebos,
+            states._forward_tests,
+        ):
             add()
         return states
 
@@ -120,6 +127,19 @@ class States:
         looks.seal(self.api, "ruled", "ruled")
         self.api.record([trial(0, score=1)], "ruled")
         self.api.write("/rulings", {"holdout": "ruled", "reason": "Its script reads no date after 2011."})
+
+    def _placebos(self):
+        for name, on_placebos in (("clean", 0), ("look-ahead", 4)):
+            self.open(name)
+            self.api.record_all([real := self.series(4)], name)
+            self.look(name, [4.5])
+            post = {"data": "returns", "runs": 19, "dates": DEVELOPMENT, "values": real.tolist()}
+            placebo = self.api.write(f"/searches/{name}/placebos", post)
+            for run, seed in enumerate(placebo["pending"]):
+                values = self.series(on_placebos + (run - 9) / 8).tolist()
+                self.api.write(
+                    f"/placebos/{placebo['id']}/runs", {"seed": seed, "dates": DEVELOPMENT, "values": values}
+                )
 
     def _forward_tests(self):
         for name in ("running", "stale", "decayed", "followed"):

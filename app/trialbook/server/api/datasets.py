@@ -1,9 +1,8 @@
 """Datasets, their revisions and the links between them."""
 
 from functools import partial
-from typing import Annotated
 
-from fastapi import APIRouter, Body, Response
+from fastapi import APIRouter, Response
 
 from trialbook.analysis.report import listings
 from trialbook.record.entries import Revision
@@ -16,7 +15,6 @@ from trialbook.server.api.access import Guarded, Reader, Researcher, creates, re
 from trialbook.server.writes import datasets
 
 router = APIRouter(prefix="/datasets", route_class=Guarded, tags=["datasets"])
-_EXAMPLE = {"content_sha256": "9f" * 32, "start": "1999-01-04", "end": "2018-12-31", "note": "split-adjusted"}
 
 
 @router.post("", responses=creates(Recorded))
@@ -37,9 +35,7 @@ def read_dataset(session: Reader, name: str) -> DatasetInfo:
 
 
 @router.post("/{name}/revisions", responses=creates(RevisionInfo))
-def revise(
-    session: Researcher, name: Name, post: Annotated[RevisionPost, Body(examples=[_EXAMPLE])], response: Response
-) -> RevisionInfo:
+def revise(session: Researcher, name: Name, post: RevisionPost, response: Response) -> RevisionInfo:
     """Name one state of the data by its hash. An equal hash under another dataset links the two."""
     history = session.record(response, partial(datasets.revise, name, post)).state.history
     return listings.revision_info(history.get(Revision, datasets.revision_id(history, name, post.content_sha256) or 0))

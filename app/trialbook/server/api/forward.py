@@ -3,7 +3,7 @@
 from functools import partial
 from typing import Annotated
 
-from fastapi import APIRouter, Body, Query, Response
+from fastapi import APIRouter, Query, Response
 
 from trialbook.analysis.forward import claims, paths
 from trialbook.analysis.forward.status import status
@@ -15,13 +15,10 @@ from trialbook.server.api.access import At, Guarded, Limit, Offset, Reader, Rese
 from trialbook.server.writes import forward
 
 router = APIRouter(route_class=Guarded, tags=["forward tests"])
-_RETURNS = {"dates": ["2024-01-02", "2024-01-03"], "values": [0.0041, -0.0017]}
 
 
 @router.post("/forward-tests", responses=creates(ForwardTest))
-def follow(
-    session: Researcher, post: Annotated[FollowPost, Body(examples=[{"selection": 12}])], response: Response
-) -> ForwardTest:
+def follow(session: Researcher, post: FollowPost, response: Response) -> ForwardTest:
     """Open a forward test of a selection's pick, or find the one that is open. It is one of the project's claims."""
     project = session.project
     state = session.record(response, partial(forward.follow, post, project.clock, project.log)).state
@@ -59,9 +56,7 @@ def read_forward_path(session: Reader, id: int, position: At = None) -> ForwardH
 
 
 @router.post("/forward-tests/{id}/returns", responses=creates(ForwardTest))
-def record_returns(
-    session: Researcher, id: int, post: Annotated[ReturnsPost, Body(examples=[_RETURNS])], response: Response
-) -> ForwardTest:
+def record_returns(session: Researcher, id: int, post: ReturnsPost, response: Response) -> ForwardTest:
     """Post returns as they come. A date that is held already changes nothing, unless its value is restated."""
     recording = forward.Recording(id, post, session.project.clock, session.project.log)
     state = session.record(response, recording.decide).state

@@ -1,9 +1,9 @@
 """Holdouts, deposits, exposures and their results."""
 
 from functools import partial
-from typing import Annotated, Any
+from typing import Any
 
-from fastapi import APIRouter, Body, Request, Response
+from fastapi import APIRouter, Request, Response
 from fastapi.concurrency import run_in_threadpool
 
 from trialbook.analysis.claims import confirmation, plans
@@ -22,20 +22,17 @@ from trialbook.server.drafts import State
 from trialbook.server.writes import holdouts, reserves
 
 router = APIRouter(route_class=Guarded, tags=["holdouts"])
-_EXAMPLE = {"name": "last-three-years", "dataset": "sp500", "start": "2016-01-01", "end": "2018-12-31"}
 BINARY: dict[str, Any] = {"content": {"application/octet-stream": {"schema": {"type": "string", "format": "binary"}}}}
 
 
 @router.post("/holdouts", responses=creates(SealedHoldout))
-def seal(session: Steward, post: Annotated[SealPost, Body(examples=[_EXAMPLE])], response: Response) -> SealedHoldout:
+def seal(session: Steward, post: SealPost, response: Response) -> SealedHoldout:
     """Seal past or future dates of a dataset. `exposed` says whether something has touched them already."""
     return _sealed(session, session.record(response, partial(holdouts.seal, post)).state, post.name)
 
 
 @router.post("/datasets/{name}/reserve", responses=creates(SealedHoldout))
-def reserve(
-    session: Researcher, name: Name, post: Annotated[ReservePost, Body(examples=[{"reserve": 0.3}])], response: Response
-) -> SealedHoldout:
+def reserve(session: Researcher, name: Name, post: ReservePost, response: Response) -> SealedHoldout:
     """Seal the holdout NAME-reserve, while the dataset has no result. If it is sealed already, that one stands."""
     return _sealed(session, session.record(response, partial(reserves.reserve, name, post)).state, reserve_name(name))
 
@@ -71,7 +68,7 @@ async def deposit(session: Steward, name: str, request: Request, response: Respo
 def expose(
     session: Researcher,
     name: str,
-    post: Annotated[ExposurePost, Body(examples=[{"selection": 12}])],
+    post: ExposurePost,
     response: Response,
 ) -> OpenedLook:
     """Spend a look on one selection or several, or declare that the range was seen. A retry spends nothing."""

@@ -1,9 +1,8 @@
 """Placebos and their runs."""
 
 from functools import partial
-from typing import Annotated
 
-from fastapi import APIRouter, Body, Response
+from fastapi import APIRouter, Response
 from fastapi.concurrency import run_in_threadpool
 
 from trialbook.analysis.placebos.readings import read
@@ -18,14 +17,13 @@ from trialbook.server.report_cache import search_at
 from trialbook.server.writes import placebos
 
 router = APIRouter(route_class=Guarded, tags=["placebos"])
-_SERIES = {"dates": ["2024-01-02", "2024-01-03"], "values": [0.0041, -0.0017]}
 
 
 @router.post("/searches/{name}/placebos", responses=creates(Placebo))
 async def register_placebo(
     session: Researcher,
     name: str,
-    post: Annotated[PlaceboPost, Body(examples=[{"data": "prices", **_SERIES}])],
+    post: PlaceboPost,
     response: Response,
 ) -> Placebo:
     """Register a placebo of the winner and get its seeds, or find the one that is registered. Every one counts."""
@@ -56,9 +54,7 @@ def read_placebo(session: Reader, id: int, position: At = None) -> Placebo:
 
 
 @router.post("/placebos/{id}/runs", responses=creates(Placebo))
-def record_run(
-    session: Researcher, id: int, post: Annotated[RunPost, Body(examples=[{"seed": 1, **_SERIES}])], response: Response
-) -> Placebo:
+def record_run(session: Researcher, id: int, post: RunPost, response: Response) -> Placebo:
     """Post what the function gave on one seed's data, in any order."""
     state = session.record(response, partial(placebos.record_run, id, post)).state
     return _placebo(state.history, id, state.size)

@@ -1,9 +1,8 @@
 """Before and after a mistake: what trials would cost, and a steward's ruling."""
 
 from functools import partial
-from typing import Annotated
 
-from fastapi import APIRouter, Body, Response
+from fastapi import APIRouter, Response
 
 from trialbook.record.rulings import RulingFacts
 from trialbook.schema.previews import Preview, PreviewPost
@@ -13,7 +12,6 @@ from trialbook.server.api.access import Guarded, Researcher, Steward, creates, r
 from trialbook.server.writes import rulings
 
 router = APIRouter(route_class=Guarded, tags=["rulings"])
-_EXAMPLE = {"datasets": ["equities", "futures"], "reason": "A smoke test sent the same series to both."}
 
 
 @router.post("/previews")
@@ -23,6 +21,6 @@ def preview(session: Researcher, post: PreviewPost) -> Preview:
 
 
 @router.post("/rulings", responses=creates(Recorded))
-def rule(session: Steward, post: Annotated[RulingFacts, Body(examples=[_EXAMPLE])], response: Response) -> Recorded:
+def rule(session: Steward, post: RulingFacts, response: Response) -> Recorded:
     """Set aside a link made by a retracted series, or a holdout's possible leaks. Affected reports say so."""
     return recorded(session.record(response, partial(rulings.rule, post)))

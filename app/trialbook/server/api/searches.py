@@ -1,9 +1,8 @@
 """Searches, and what is added to them: amendments, retractions, voids and notes."""
 
 from functools import partial
-from typing import Annotated
 
-from fastapi import APIRouter, Body, Response
+from fastapi import APIRouter, Response
 
 from trialbook.analysis.family import lookups
 from trialbook.analysis.report import listings
@@ -17,18 +16,10 @@ from trialbook.server.report_cache import search_at
 from trialbook.server.writes import searches
 
 router = APIRouter(prefix="/searches", route_class=Guarded, tags=["searches"])
-_EXAMPLE = {
-    "name": "ma-cross",
-    "dataset": "sp500",
-    "periods_per_year": 252,
-    "space": {"grid": {"fast": [5, 10, 20], "slow": [50, 100, 200]}},
-}
 
 
 @router.post("", responses=creates(SearchDetail))
-def open_search(
-    session: Researcher, post: Annotated[SearchPost, Body(examples=[_EXAMPLE])], response: Response
-) -> SearchDetail:
+def open_search(session: Researcher, post: SearchPost, response: Response) -> SearchDetail:
     """Freeze a protocol. The same again returns the search; another gets 409 with the fields that differ."""
     state = session.record(response, partial(searches.open_search, post)).state
     return listings.search_detail(state.history, state.history.searches[post.name], state.size)
@@ -50,9 +41,7 @@ def read_search(session: Reader, name: str, position: At = None) -> SearchDetail
 
 
 @router.post("/{name}/lookups")
-def look_up(
-    session: Reader, name: str, post: Annotated[LookupPost, Body(examples=[{"params": {"fast": 5, "slow": 50}}])]
-) -> list[Tried]:
+def look_up(session: Reader, name: str, post: LookupPost) -> list[Tried]:
     """The attempts with exactly these parameters, in any search on the same data. Nothing is recorded."""
     at = session.state.size
     return lookups.tried(session.history, search_at(session.state, name, at), post.params, at)
@@ -62,7 +51,7 @@ def look_up(
 def amend(
     session: Researcher,
     name: str,
-    post: Annotated[AmendmentPost, Body(examples=[{"reason": "stricter", "changes": {"alpha": 0.01}}])],
+    post: AmendmentPost,
     response: Response,
 ) -> Recorded:
     """Change the protocol from here on. After a result, that opens the family."""

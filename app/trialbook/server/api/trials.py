@@ -20,18 +20,10 @@ from trialbook.server.api.problems import invalid
 from trialbook.server.writes.trials import Recording
 
 router = APIRouter(route_class=Guarded, tags=["trials"])
-_EXAMPLE = {
-    "dates": ["2024-01-02", "2024-01-03", "2024-01-04"],
-    "trials": [
-        {"key": "5/50", "params": {"fast": 5, "slow": 50}, "values": [0.004, None, -0.002]},
-        {"key": "10/50", "params": {"fast": 10, "slow": 50}, "summary": {"annual_sharpe": 0.4, "observations": 2520}},
-        {"key": "20/50", "params": {"fast": 20, "slow": 50}, "status": "failed", "error": "out of memory"},
-    ],
-}
 _BODY = {
     "required": True,
     "content": {
-        "application/json": {"schema": {"$ref": "#/components/schemas/TrialsPost"}, "example": _EXAMPLE},
+        "application/json": {"schema": {"$ref": "#/components/schemas/TrialsPost"}},
         arrow.MEDIA_TYPE: {"schema": {"type": "string", "format": "binary"}},
     },
 }

@@ -54,6 +54,7 @@ def _events(history: History, name: str, at: int) -> Iterator[int]:
     for test in list(history.forward.values()):
         if test.search in family:
             yield from (entry.position for entry in (test.opening, *test.turns, test.end) if entry)
+    yield from (log.id for log in list(history.placebos.values()) if log.opening.body.search in family)
     for holdout in history.sealed(name, at):
         outcomes = (history.outcomes.get(entry.position) for entry in holdout.exposures)
         rulings = (ruling for ruling in history.rulings if ruling.body.holdout == holdout.sealing.body.name)

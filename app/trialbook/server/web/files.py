@@ -6,6 +6,7 @@ from urllib.parse import quote
 
 from fastapi import Response
 
+from trialbook.analysis.report.chronicle import Marks
 from trialbook.schema.log import Witnessing
 from trialbook.server.api.access import Session
 from trialbook.server.web.rendering import FILE_POLICY, render
@@ -19,6 +20,7 @@ def standalone(session: Session, template: str, at: int, **context: Any) -> Resp
         standalone=True,
         project=session.project.name,
         at=at,
+        marks=Marks.of(session.history, at, session.time(at)),
         time=session.history.entries[at - 1].time if at else None,
         checkpoint=checkpoint_at(session, at),
         verifier=session.project.signer.verifier,

@@ -25,6 +25,7 @@ LABELS = {
     "needs_holdout": "Needs a holdout",
     "unavailable": "No verdict",
     "started": "Unfinished",
+    "look_ahead": "Look-ahead",
     "pending": "No result yet",
     "forward_returns": "Returns",
     "forward_end": "End of test",

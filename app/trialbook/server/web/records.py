@@ -8,6 +8,7 @@ from fastapi.concurrency import run_in_threadpool
 from trialbook.analysis.availability import or_unavailable
 from trialbook.analysis.holdouts import exposures
 from trialbook.analysis.report import chronicle
+from trialbook.analysis.report.placebos import shown
 from trialbook.record import entries
 from trialbook.record.entries import Body, Entry
 from trialbook.record.history import upto
@@ -15,7 +16,7 @@ from trialbook.schema.reports import Selection
 from trialbook.server.api import selecting
 from trialbook.server.api.log import export_bundle
 from trialbook.server.web import formats
-from trialbook.server.web.charts import equity
+from trialbook.server.web.charts import equity, placebos
 from trialbook.server.web.files import saved_as, witnessing
 from trialbook.server.web.visits import Paged, Visit, Visitor, finished
 
@@ -59,7 +60,8 @@ async def selection_page(visit: Visitor, id: int) -> Response:
 
 def _selection_page(visit: Visit, selection: Selection) -> Response:
     history, at = visit.history, visit.at
-    holdouts = exposures.statuses(history, history.searches[selection.search].dataset, at)
+    log, pick = history.searches[selection.search], next(iter(selection.selected), None)
+    holdouts, tried = exposures.statuses(history, log.dataset, at), shown(history, log, pick, at)
     looks = sorted({look.id for holdout in holdouts for look in holdout.looks if look.selection == selection.id})
     known = (entry for id in looks for entry in (history.entries[id - 1], history.outcomes.get(id)))
     return visit.page(
@@ -67,6 +69,8 @@ def _selection_page(visit: Visit, selection: Selection) -> Response:
         selection=selection,
         report=selection.report,
         lines=chronicle.lines(history, (entry for entry in known if entry and entry.position <= at), at),
+        placebos=tried,
+        placebo_charts=placebos.charts_of(tried),
         witnessing=witnessing(visit, selection.id),
         bundle=_bundle_name(selection.id),
     )

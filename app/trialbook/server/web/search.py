@@ -26,6 +26,7 @@ from trialbook.server.api.claims import LARGEST
 from trialbook.server.api.reports import Include
 from trialbook.server.api.waiting import described
 from trialbook.server.web import formats
+from trialbook.server.web.charts import placebos
 from trialbook.server.web.charts.gallery import charts_of
 from trialbook.server.web.charts.power import power_by_length
 from trialbook.server.web.claims import followed
@@ -92,6 +93,8 @@ def _content(session: Session, description: Description, report: Report, view: V
         "claims": _claims(session, report),
         "search": listings.search_detail(history, log, at),
         "charts": charts_of(description, report.holdouts),
+        "placebos": report.placebos,
+        "placebo_charts": placebos.charts_of(report.placebos),
         "headlines": list(headlines(report.statistics)),
         "selections": chronicle.lines(history, upto(log.selections, at)[-_LISTED:], at),
         "remarks": chronicle.lines(history, remarks[-_LISTED:], at),

@@ -15,6 +15,7 @@ from fastapi.routing import APIRoute
 from pydantic import BeforeValidator, NonNegativeInt
 from starlette.background import BackgroundTask
 
+from trialbook.analysis.report.chronicle import Marks
 from trialbook.errors import NotFoundError, TrialbookError, UnauthenticatedError
 from trialbook.schema.reports import Extra
 from trialbook.server.api.access import Session
@@ -78,7 +79,8 @@ class Visit(Session):
 
     def page(self, template: str, pending: bool = False, **context: Any) -> Response:
         """A page with work pending reloads, pinned to its position so that new trials do not restart the work."""
-        response = render(template, visit=self, project=self.project.name, at=self.at, **context)
+        marks = Marks.of(self.history, self.at, self.time(self.at))
+        response = render(template, visit=self, project=self.project.name, at=self.at, marks=marks, **context)
         response.background = BackgroundTask(warm_up)
         if pending:
             response.headers["Refresh"] = f"2; url={self.here(position=self.at)}"

@@ -85,6 +85,14 @@ class Canvas:
         widths = [5 + len(label) for label in self.axes.get_legend_handles_labels()[1]]
         self.figure.legend(loc="outside upper left", ncols=len(widths) if sum(widths) <= _LEGEND_CHARACTERS else 2)
 
+    def count_axis(self, measured: str, counted: str) -> None:
+        """The frame of a histogram, with its legend."""
+        self.axes.set(xlabel=measured, ylabel=counted)
+        self.axes.locator_params("y", integer=True, nbins=5)
+        self.axes.locator_params("x", nbins=5)
+        self.axes.grid(axis="y")
+        self.legend()
+
     def percent_axis(self) -> None:
         self.axes.yaxis.set_major_formatter(lambda share, _: f"{100 * share:z,.6g}%".replace("-", "\N{MINUS SIGN}"))
 

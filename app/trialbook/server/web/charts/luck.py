@@ -16,7 +16,7 @@ from trialbook.schema.headlines import number
 from trialbook.schema.replies import Unavailable
 from trialbook.schema.wording import plural
 from trialbook.server.web import formats
-from trialbook.server.web.charts.canvas import FAMILY, INK, MUTED, PALE, WINNER, Canvas, Chart, bins, canvas
+from trialbook.server.web.charts.canvas import FAMILY, INK, MUTED, PALE, WINNER, Chart, bins, canvas
 from trialbook.stats.bootstrap.selection_bias import NullMaximum
 from trialbook.stats.panel import Index
 
@@ -103,21 +103,13 @@ def all_trials(table: Table) -> Chart:
         if inference.winner is not None and np.isfinite(own[inference.winner]):
             title = "Best member" if inference.blend else "Winner"
             on.mark(own[inference.winner], f"{title} {formats.figure(own[inference.winner], name)}")
-        _count_axis(on, label)
+        on.count_axis(label, "Trials")
         low, middle, high = (formats.figure(value, name) for value in np.quantile(known[0], [0, 0.5, 1]))
         missing = len(own) - len(known[0])
         return on.chart(
             f"{plural(len(known[0]), 'trial')} of this search, from {low} to {high}, with a median of {middle}."
             + (f" It leaves out {missing:,} with no value on the tested dates." if missing else "")
         )
-
-
-def _count_axis(on: Canvas, label: str) -> None:
-    on.axes.set(xlabel=label, ylabel="Trials")
-    on.axes.locator_params("y", integer=True, nbins=5)
-    on.axes.locator_params("x", nbins=6)
-    on.axes.grid(axis="y")
-    on.legend()
 
 
 def _others(inference: Inference, name: str) -> Floats:
