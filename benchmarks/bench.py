@@ -41,6 +41,14 @@ class Bench:
         settings = {"TRIALBOOK_URL": self.server.url, "TRIALBOOK_KEY": self.server.key}
         subprocess.run([*COMMAND, *map(str, arguments)], env=os.environ | settings, check=True, capture_output=True)
 
+    def gigabytes(self) -> float:
+        """The API process's resident memory."""
+        return psutil.Process(self.server.process.pid).memory_info().rss / 1e9
+
+    def busy(self) -> bool:
+        """Whether the API process works during the next half second."""
+        return psutil.Process(self.server.process.pid).cpu_percent(0.5) > 5
+
     def peak_gigabytes(self) -> float:
         """The API process's highest resident memory so far."""
         status = Path(f"/proc/{self.server.process.pid}/status").read_text()
