@@ -1,5 +1,6 @@
 """The examples in the README, the guides and examples/ run."""
 
+import ast
 import os
 import re
 import runpy
@@ -13,6 +14,8 @@ import trialbook
 from tests.ledgers import ROOT
 
 PAGES = sorted([*ROOT.glob("*.md"), *ROOT.glob("docs/*.md")])
+STANDING_ALONE = ("worth", "skill", "placebos", "mistakes")
+READING_ORDER = ("researchers", "searches", "claims", *STANDING_ALONE, "analysts", "auditors", "api")
 
 
 def run_blocks(page, languages=("python", "sh"), names=None):
@@ -28,15 +31,16 @@ def run_blocks(page, languages=("python", "sh"), names=None):
     return names
 
 
-def test_the_guides_run_in_order(book, tmp_path, monkeypatch):
+def test_the_manual_runs_in_reading_order_in_one_project(book, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    names = {}
-    for guide in ("researchers", "searches", "claims", "analysts", "auditors", "api"):
+    names = run_blocks("README.md", ["python"])
+    for guide in READING_ORDER:
         run_blocks(f"docs/{guide}.md", names=names)
-    assert [search.name for search in book.searches()] == ["by-hand", "reversal", "staged", "momentum"]
+    opened = "first-try momentum staged reversal best-five timing trend tpe bonds metals by-hand"
+    assert [search.name for search in book.searches()][::-1] == opened.split()
 
 
-@pytest.mark.parametrize("page", ["skill", "mistakes", "placebos", "worth"])
+@pytest.mark.parametrize("page", STANDING_ALONE)
 def test_a_page_that_stands_alone_runs(book, page):
     run_blocks(f"docs/{page}.md")
 
@@ -95,18 +99,58 @@ def test_every_link_leads_somewhere(page):
     for target, anchor in re.findall(r"\]\((?!https?:)([^)#]*)#?([^)]*)\)", page.read_text(encoding="utf-8")):
         path = page.parent / target if target else page
         assert path.exists(), target
-        assert not anchor or re.search(rf"(?im)^#+ {anchor.replace('-', '.')}$", path.read_text(encoding="utf-8"))
+        assert not anchor or anchor in anchors_of(path), f"{target}#{anchor}"
 
 
-def test_every_finding_is_documented():
-    package = ROOT / "app" / "trialbook"
-    source = "".join(
-        path.read_text() for path in (*package.glob("analysis/**/*.py"), package / "stats" / "bootstrap" / "doubts.py")
-    )
-    codes = set(re.findall(r'(?:code=|Doubt\(\s+|yield \(?\s*)"([a-z]+_[a-z_]+)"', source))
-    documented = "".join(page.read_text(encoding="utf-8") for page in PAGES)
-    assert len(codes) > 25
-    assert [code for code in codes if f"`{code}`" not in documented] == []
+def anchors_of(page):
+    """As GitHub makes them: lower case, with hyphens for spaces and no other punctuation."""
+    headings = re.findall(r"(?m)^#+ (.*)$", page.read_text(encoding="utf-8"))
+    return {re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-") for heading in headings}
+
+
+def codes_of(*models):
+    """Every code that the source gives one of these models, however the call is written."""
+    for path in (ROOT / "app" / "trialbook").rglob("*.py"):
+        source = path.read_text(encoding="utf-8")
+        if any(f"{model}(" in source for model in models):
+            module = ast.parse(source)
+            for call in ast.walk(module):
+                if isinstance(call, ast.Call) and ast.unparse(call.func).split(".")[-1] in models:
+                    code = next(iter([*call.args, *(word.value for word in call.keywords if word.arg == "code")]))
+                    found = list(values_of(code, module))
+                    # `doubt.code` passes on one that is found where the doubt is made.
+                    assert found or isinstance(code, ast.Attribute), f"No code is found at {path}:{call.lineno}"
+                    yield from found
+
+
+def values_of(code, module):
+    """A variable runs over the first items of the module's (code, words) tuples."""
+    match code:
+        case ast.Constant(value):
+            yield value
+        case ast.IfExp(body=body, orelse=orelse):
+            yield from (*values_of(body, module), *values_of(orelse, module))
+        case ast.Name():
+            for node in ast.walk(module):
+                match node:
+                    case ast.Tuple([ast.Constant(str(first)), *rest]) if any(" " in ast.unparse(item) for item in rest):
+                        yield first
+
+
+@pytest.mark.parametrize(
+    ("models", "some"),
+    [
+        (("Finding", "Doubt"), {"ruin", "backfilled", "not_run", "possible_leak", "factor_gaps", "wrong_side"}),
+        (("NextStep",), {"look", "record_longer", "analysis_failed"}),
+    ],
+    ids=["findings and the gate's reasons", "next steps"],
+)
+def test_every_code_is_documented(models, some):
+    codes = set(codes_of(*models))
+    pages = [ROOT / "docs" / "analysts.md"] if "NextStep" in models else PAGES
+    documented = "".join(page.read_text(encoding="utf-8") for page in pages)
+    assert codes > some
+    assert sorted(code for code in codes if f"`{code}`" not in documented) == []
 
 
 def test_the_public_names_resolve_and_importing_loads_nothing_heavy():
