@@ -33,7 +33,7 @@ Searcher = Callable[[Floats], Tried]
 def _market(seed: int, periods: int, sharpe: float) -> Floats:
     """Volatility comes in spells, and following the sign of the last 20 days earns about this Sharpe ratio."""
     random = np.random.default_rng(seed)
-    spells = pd.Series(random.normal(size=periods)).ewm(alpha=0.03, adjust=False).mean().to_numpy()
+    spells = pd.Series([0, *random.normal(size=periods - 1)]).ewm(alpha=0.03, adjust=False).mean().to_numpy()
     volatility = 0.01 * np.exp(2.5 * spells)
     returns = volatility * random.normal(size=periods)
     edge = sharpe / YEAR**0.5 * np.sqrt(np.mean(volatility**2))
