@@ -40,6 +40,8 @@ _REST_SECONDS = 2.0
 _SHARE = 16
 # Writers that find another forwarding pause this long, or together they could outrun it for ever.
 _PATIENCE_SECONDS = 0.25
+# About what a socket's buffer takes at once.
+_PIECE_BYTES = 2**20
 
 
 @dataclass(frozen=True)
@@ -56,6 +58,12 @@ class Parcel:
             return cls(body=body, **json.loads(heading))
         except (ValueError, TypeError):
             raise InvalidError(f"{path.name} is damaged.") from None
+
+    def pieces(self) -> bytes | list[memoryview]:
+        """A large body in parts, since httpx copies all that is left of one each time the socket fills."""
+        if len(self.body) <= _PIECE_BYTES:
+            return self.body
+        return [memoryview(self.body)[start : start + _PIECE_BYTES] for start in range(0, len(self.body), _PIECE_BYTES)]
 
     def write(self, path: Path) -> None:
         heading = json.dumps({"route": self.route, "media_type": self.media_type, "trials": self.trials})
@@ -188,7 +196,8 @@ class Outbox:
 
     def _send(self, parcel: Parcel, persist: bool = False) -> bytes:
         send = self.connection.request if persist else self.connection.send
-        return send("POST", parcel.route, headers={"Content-Type": parcel.media_type}, content=parcel.body).content
+        headers = {"Content-Type": parcel.media_type, "Content-Length": str(len(parcel.body))}
+        return send("POST", parcel.route, headers=headers, content=parcel.pieces()).content
 
     def _forward(self, path: Path, persist: bool) -> int:
         try:

@@ -12,7 +12,7 @@ from trialbook.errors import InvalidError
 from trialbook.record import stamps
 from trialbook.record.fields import Span
 from trialbook.record.series import Calendar, Floats, check_shape, extremes
-from trialbook.runners import batches, in_process
+from trialbook.runners import in_process
 from trialbook.schema.posts import Result, TrialFacts, blame, check_result, explain
 
 _CHUNK_BYTES = 16 * 2**20
@@ -52,8 +52,7 @@ def parcels(route: str, results: Iterable[Result]) -> Iterator[Parcel]:
     def pack(chunk: list[Result]) -> Parcel:
         return Parcel(route, packing.MEDIA_TYPE, packing.encode(chunk), len(chunk))
 
-    sized = ((trial, 0 if trial[1] is None else trial[1].nbytes) for trial in results)
-    return in_process(pack, ((chunk,) for chunk in batches(sized, _CHUNK_BYTES, _CHUNK_TRIALS)))
+    return in_process(pack, ((chunk,) for chunk in packing.portions(results, _CHUNK_BYTES, _CHUNK_TRIALS)))
 
 
 class Trial:

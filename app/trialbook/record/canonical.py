@@ -12,7 +12,7 @@ import rfc8785
 
 INTEGER_TAG = "$int"
 _SAFE = 2**53 - 1
-_NOT_PLAIN = re.compile(rb'[:,\[]-?\d{16}|"\$int"')
+_LONG_NUMBER = re.compile(rb"[:,\[]-?\d{16}")
 # The standard library is three times as fast, and writes ASCII text and all but these numbers as the RFC does.
 _compact = json.JSONEncoder(sort_keys=True, separators=(",", ":"), ensure_ascii=False, allow_nan=False).encode
 _SPELLED_OTHERWISE = re.compile(r"[:,\[]-?(?:\d{16}|\d+\.0[,\]}]|[\d.]+e)")
@@ -35,7 +35,7 @@ def loads(data: bytes) -> Any:
 
 def is_plain(data: bytes) -> bool:
     """Whether any JSON parser reads this object as `loads` does."""
-    return _NOT_PLAIN.search(data) is None
+    return b'"$int"' not in data and not _LONG_NUMBER.search(data)
 
 
 def _tag(value: Any) -> Any:
