@@ -1,4 +1,4 @@
-"""Cases that a first method got wrong, each on few repetitions. docs/calibration.md has their measured rates."""
+"""The cases that are easiest to get wrong, each on few repetitions. docs/calibration.md has their measured rates."""
 
 from dataclasses import replace
 from functools import partial
@@ -57,7 +57,7 @@ def test_the_holdout_keeps_nearly_a_t_tests_power():
 
 @pytest.mark.parametrize("name", ["drifting mean", "long memory 0.1"])
 def test_five_series_that_wander_are_seldom_significant(name):
-    # One in five used to pass.
+    # Without the doubt about wandering, one in five passes.
     assert passes(partial(null, replace(NULLS[name], shape=(1000, 5)), replicates=999), 100) <= 14
 
 
