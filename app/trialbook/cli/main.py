@@ -8,6 +8,7 @@ import sys
 import typer
 
 from trialbook.cli import (
+    agents,
     auditing,
     calibrating,
     claiming,
@@ -50,6 +51,7 @@ for module in (
     calibrating,
     auditing,
     witnessing,
+    agents,
 ):
     app.add_typer(module.commands)
 app.add_typer(keys.keys, name="keys")

@@ -13,7 +13,7 @@ from trialbook.record.series import Times
 from trialbook.schema.holdouts import HoldoutStatus
 
 
-def _is_live(holdout: HoldoutStatus) -> bool:
+def is_live(holdout: HoldoutStatus) -> bool:
     """Whether a look at it could still confirm something."""
     looks = [exposure for exposure in holdout.exposures if exposure.confirmatory]
     return not holdout.exposed or 0 < len(looks) <= len(holdout.interim_looks)
@@ -39,7 +39,7 @@ class Guard:
         return self.span if observations <= self.dates else None
 
     def check(self, span: Span | None) -> None:
-        for holdout in filter(_is_live, self.holdouts or ()):
+        for holdout in filter(is_live, self.holdouts or ()):
             sealed = f"Holdout {holdout.name!r} seals {holdout.start} to {holdout.end} of this data"
             if span and Span(start=holdout.start, end=holdout.end).overlaps(span.start, span.end):
                 raise SealedError(f"{sealed}, and the stated span reaches into it.", "span")
@@ -56,7 +56,7 @@ class Guard:
         if len(times) != len(data):
             raise InvalidError(f"There are {len(times)} dates for {len(data)} rows.", "dates")
         # With nothing left to protect, the last holdout still stays out, so that a rerun sees the same data.
-        cutting = list(filter(_is_live, self.holdouts)) or ([] if spent else self.holdouts[-1:])
+        cutting = list(filter(is_live, self.holdouts)) or ([] if spent else self.holdouts[-1:])
         keep = times >= stamps.EARLIEST
         for first, last in sorted(_bounds(holdout, times[keep]) for holdout in cutting):
             keep &= times < first if (keep & (times < first)).any() else times > last
