@@ -109,6 +109,7 @@ def read(data: Any, dates: Any = None) -> Columns:
         if library(data) == "pandas":
             values = data.to_numpy(np.float64, na_value=np.nan)
         else:
+            _refuse_dates_as_values(data)
             values = np.asarray(data.to_numpy() if library(data) else data)
             values = values.astype(
                 np.float64, casting="same_kind" if values.dtype.kind != "O" else "unsafe", copy=False
@@ -127,6 +128,12 @@ def read(data: Any, dates: Any = None) -> Columns:
         None if columns is None else list(columns),
         getattr(columns, "names", ()),
     )
+
+
+def _refuse_dates_as_values(data: Any) -> None:
+    """Polars would turn them into numbers."""
+    if library(data) == "polars" and any(kind.is_temporal() for kind in getattr(data, "dtypes", ())):
+        raise TypeError("keep only one column of dates")
 
 
 def read_one(series: Any, dates: Any = None) -> tuple[Floats, Calendar | None]:
