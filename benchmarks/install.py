@@ -1,8 +1,9 @@
-"""Install as a stranger would, then run `trialbook demo` and `trialbook serve` outside the checkout.
+"""Install as a stranger would, then use each distribution outside the checkout.
 
-    python -m benchmarks.install
+    python -m benchmarks.install [--only full|client]
 
-The wheel is built from the working tree, and the git URL gives the last commit. Root runs each as `nobody` too.
+Wheels are built from the working tree, and the git URL gives the last commit. The full install runs `trialbook demo` and
+`trialbook serve`, and root runs it as `nobody` too. The client records, reads a report, and is timed against 0.1.0.
 """
 
 import argparse
@@ -20,8 +21,13 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+from benchmarks import small_client
+from trialbook import files
+from trialbook.server import service
+
 ROOT = Path(__file__).resolve().parents[1]
 UV = [sys.executable, "-m", "uv", "--quiet"]
+FIRST_RELEASE = "57c6863"
 
 
 @dataclass(frozen=True)
@@ -58,9 +64,9 @@ class User:
         return json.loads(printed)
 
 
-def install(source: str, python: str, folder: Path) -> Path:
+def install(source: str, python: str, folder: Path, compiled: bool = True) -> Path:
     subprocess.run([*UV, "venv", "--python", python, folder], check=True)
-    options = ["--python", folder / "bin" / "python", "--compile-bytecode", "--link-mode=copy"]
+    options = ["--python", folder / "bin" / "python", "--link-mode=copy", *(["--compile-bytecode"] if compiled else [])]
     subprocess.run([*UV, "pip", "install", *options, source], check=True, cwd=folder)
     return folder / "bin" / "trialbook"
 
@@ -79,8 +85,7 @@ def exercise(user: User) -> dict[str, Any]:
     }
 
 
-def run(scratch: Path, python: str) -> Iterator[dict[str, Any]]:
-    scratch.chmod(0o755)
+def run_full(scratch: Path, python: str) -> Iterator[dict[str, Any]]:
     subprocess.run([*UV, "build", "--wheel", "--out-dir", scratch, ROOT], check=True)
     accounts = [pwd.getpwuid(os.geteuid()), *([pwd.getpwnam("nobody")] if os.geteuid() == 0 else [])]
     for kind, source in {"wheel": str(next(scratch.glob("*.whl"))), "git": f"git+{ROOT.as_uri()}"}.items():
@@ -91,12 +96,37 @@ def run(scratch: Path, python: str) -> Iterator[dict[str, Any]]:
         shutil.rmtree(scratch / kind)
 
 
+def client_sources(scratch: Path) -> dict[str, str]:
+    """With no option, uv builds an sdist and then a wheel from that."""
+    sources = {"git": f"git+{ROOT.as_uri()}#subdirectory=client"}
+    for kind, options in {"sdist": [], "wheel": ["--wheel"]}.items():
+        subprocess.run([*UV, "build", *options, "--out-dir", scratch / kind, ROOT / "client"], check=True)
+        sources[kind] = str(next((scratch / kind).glob("*.whl")))
+    return sources
+
+
+def run_client(scratch: Path, python: str) -> Iterator[dict[str, Any]]:
+    (home := scratch / "home").mkdir()
+    with service.running(ledger := scratch / "ledger") as running:
+        settings = {"TRIALBOOK_URL": running.url, "TRIALBOOK_KEY": (ledger / files.ADMIN_KEY).read_text().strip()}
+        for kind, source in client_sources(scratch / "built").items():
+            install(source, python, client := scratch / f"client from {kind}")
+            yield {"client_from": kind, **small_client.exercise(client, home, settings)}
+        # Its first run compiles all that it loads.
+        install(f"git+{ROOT.as_uri()}@{FIRST_RELEASE}", python, earlier := scratch / "earlier", compiled=False)
+        yield small_client.compare(client, earlier, home, settings)
+
+
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("--python", default="/usr/bin/python3", help="one that every user can run")
-    python, held = parser.parse_args().python, []
-    with tempfile.TemporaryDirectory(prefix="trialbook install ") as scratch:
-        for result in run(Path(scratch), python):
-            print(json.dumps(result), flush=True)
-            held.append(result["holds"])
+    runs = {"full": run_full, "client": run_client}
+    parser.add_argument("--only", choices=runs)
+    given, held = parser.parse_args(), []
+    for name in [given.only] if given.only else runs:
+        with tempfile.TemporaryDirectory(prefix="trialbook install ") as scratch:
+            os.chmod(scratch, 0o755)
+            for result in runs[name](Path(scratch), given.python):
+                print(json.dumps(result), flush=True)
+                held.append(result["holds"])
     raise SystemExit(not all(held))

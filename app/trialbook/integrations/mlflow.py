@@ -11,7 +11,6 @@ from trialbook import importers
 from trialbook.client import trials
 from trialbook.client.search import Search
 from trialbook.errors import InvalidError
-from trialbook.importers.params import read_params
 from trialbook.installs import needed
 from trialbook.integrations.batches import Batch, calendar_of
 from trialbook.integrations.mlflow_stores import read_runs
@@ -25,6 +24,8 @@ from trialbook.schema.posts import Result
 with needed("mlflow"):
     from mlflow import get_tracking_uri
     from mlflow.store.artifact.artifact_repository_registry import get_artifact_repository
+
+    from trialbook.importers.params import read_params
 
 __all__ = ["Metrics", "import_experiment", "read_experiment"]
 _STATUSES = {"FINISHED": "completed", "FAILED": "failed", "KILLED": "failed"}
