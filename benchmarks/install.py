@@ -2,8 +2,8 @@
 
     python -m benchmarks.install [--only full|client]
 
-Wheels are built from the working tree, and the git URL gives the last commit. The full install runs `trialbook demo` and
-`trialbook serve`, and root runs it as `nobody` too. The client records, reads a report, and is timed against 0.1.0.
+Wheels are built from the working tree, and the git URL gives the last commit. The full install runs the demo and
+the server, and root runs it as `nobody` too. The client records, reads a report, and is timed against 0.1.0.
 """
 
 import argparse

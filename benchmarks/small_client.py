@@ -21,7 +21,7 @@ search.record_many(np.random.default_rng(0).normal(0, 0.01, (500, 20)), dates=da
 try:
     trialbook.stats
 except ImportError as error:
-    print(json.dumps([search.report().trials.counted, "pip uninstall trialbook-client" in str(error)]))
+    print(json.dumps([search.report().trials.in_search, "pip uninstall trialbook-client" in str(error)]))
 """
 TIMED = "import time; began = time.process_time()\nimport trialbook\n{}\nprint(time.process_time() - began)"
 TASKS = {
