@@ -21,7 +21,7 @@ def comparisons(history: History, log: ForwardLog, blobs: Blobs) -> Iterator[Com
     """Every value of the opening and of the last posting, and those of the others that disagree."""
     entry, body = log.opening, log.opening.body
     method = versions.recorded_by(body.terms.method_version, log.id)
-    pick = following.pick_of(history.get(Selection, body.selection).body, body)
+    pick = history.get(Selection, body.selection).body.pick(body.key, body.attempt)
     again = opening(history, log.id - 1, body.selection, pick, entry.time, method.version, blobs)
     yield from compare(body.model_dump(), again.model_dump(), _EVERY_VALUE)
     for posting in log.postings:

@@ -135,12 +135,12 @@ def _early_evidence(history: History, test: ForwardLog, blobs: Blobs, witnessed:
 
 def _cadence(history: History, test: ForwardLog, blobs: Blobs) -> "Cadence":
     # The analysis takes longer to load than most bundles take to verify.
-    from trialbook.analysis.forward.following import pick_of
     from trialbook.analysis.forward.picks import FrozenPick
 
-    selection = history.get(Selection, test.opening.body.selection).body
+    opening = test.opening.body
+    selection = history.get(Selection, opening.selection).body
     try:
-        return FrozenPick.of(history, selection, pick_of(selection, test.opening.body), blobs).cadence
+        return FrozenPick.of(history, selection, selection.pick(opening.key, opening.attempt), blobs).cadence
     except InvalidError as error:
         raise VerificationError(f"Forward test {test.id} cannot be dated: {error}") from None
 

@@ -9,7 +9,7 @@ from typing import Annotated, Any, Generic, Literal, Self, TypeAlias, TypeVar
 
 from pydantic import Field, TypeAdapter, ValidationError, model_validator
 
-from trialbook.errors import UnknownVersionError, VerificationError
+from trialbook.errors import InvalidError, UnknownVersionError, VerificationError
 from trialbook.record import canonical, limits, stamps
 from trialbook.record.decisions import Decision
 from trialbook.record.fields import Alpha, Count, Days, Key, Model, Name, Position, Sha256, Span, Stamp, Text
@@ -207,6 +207,12 @@ class Selection(Model):
     selected: list[Pick]
     decision: Decision | None = None  # Format 1 has none but its report.
     report: dict[str, Any]
+
+    def pick(self, key: str, attempt: int) -> Pick:
+        for pick in self.selected:
+            if (pick.key, pick.attempt) == (key, attempt):
+                return pick
+        raise InvalidError(f"the selection did not pick attempt {attempt} of {key!r}.")
 
 
 class Seal(Span):

@@ -111,6 +111,9 @@ class SearchLog:
         retractions = [entry for entry in upto(self.retractions, position) if entry.body.covers(pick.key, pick.attempt)]
         return [*retractions, *(void for void in upto(self.voids, position) if void.position > began)]
 
+    def is_withdrawn(self, pick: kinds.Pick, position: int) -> bool:
+        return any(self.withdrawals(part, position) for part in pick.parts)
+
     def changed(self, position: int) -> int:
         """The last position at which its protocol, trials or placebos changed."""
         logs: list[Sequence[Entry[Any]]] = [[self.opening], self.amendments, self.trials, self.retractions, self.voids]

@@ -39,11 +39,17 @@ class Claim(Reply):
     ended: str | None = Field(default=None, description="Why its results stop early.")
     void: bool = Field(default=False, description="Its dates turned out to have been seen. It still counts.")
     look_ahead: bool = Field(default=False, description="It is void because a placebo found look-ahead.")
+    retracted: bool = Field(default=False, description="Its pick was retracted since, so it helps no other claim.")
     counts: bool = Field(default=True, description="False for a forward test of a pick that was already confirmed.")
 
     @property
     def has_passed(self) -> bool:
         return self.result == "confirmed" and not self.void
+
+    @property
+    def is_sound(self) -> bool:
+        """Whether its p may help another claim to pass."""
+        return not (self.void or self.retracted)
 
     @property
     def state(self) -> str:

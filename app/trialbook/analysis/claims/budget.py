@@ -23,7 +23,7 @@ class Budget:
         """A look whose result is withheld has failed, as far as later looks are concerned."""
         opened = min((claim.id for claim in claims if holdout and claim.holdout == holdout), default=math.inf)
         others = [claim for claim in claims if claim.counts and not (holdout and claim.holdout == holdout)]
-        passes = (claim for claim in others if claim.has_passed and (claim.adjusted_p or 0) <= alpha)
+        passes = (claim for claim in others if claim.has_passed and claim.is_sound and (claim.adjusted_p or 0) <= alpha)
         last_pass = max((claim.decided or 0 for claim in passes), default=0)
         earlier = (claim for claim in others if claim.kind == "look" and claim.id < opened)
         failures = sum((claim.decided or claim.id) > last_pass for claim in earlier)
@@ -57,4 +57,5 @@ def adjusted_today(history: History, claim: Claim) -> float:
 
 def _standing_p(claim: Claim) -> float:
     """A claim that is over without having passed helps no other."""
-    return claim.p_value if claim.p_value is not None and (claim.has_passed or claim.result == "running") else 1.0
+    helps = claim.is_sound and claim.result in ("confirmed", "running")
+    return claim.p_value if helps and claim.p_value is not None else 1.0

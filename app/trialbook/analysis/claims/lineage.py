@@ -19,7 +19,7 @@ class Strategy:
 
     marks: frozenset[Hashable]
     params: Hashable
-    excess: Excess
+    hypothesis: tuple[Excess, str]
 
     @classmethod
     def of(cls, search: SearchLog, protocol: Protocol, pick: Pick, position: int) -> "Strategy":
@@ -28,7 +28,7 @@ class Strategy:
         if len(parts) == 1:
             return parts[0]
         results = frozenset(mark for part in parts for mark in part.marks if isinstance(mark, str))
-        return cls(frozenset([(search.name, pick.key), *[results] * bool(results)]), "combined", Excess.of(protocol))
+        return cls(frozenset([(search.name, pick.key), *[results] * bool(results)]), "combined", _hypothesis(protocol))
 
     @classmethod
     def _of_attempt(cls, search: SearchLog, protocol: Protocol, key: str, attempt: int, position: int) -> "Strategy":
@@ -36,15 +36,20 @@ class Strategy:
         series = [step.joined or step.series.values for step in steps if step.series and not step.series.constant]
         stated = [(key, step.summary, step.score) for step in steps if step.has_result and not step.series]
         marks = frozenset([(search.name, key, attempt), *series, *stated])
-        return cls(marks, identity(steps[-1].params), Excess.of(protocol))
+        return cls(marks, identity(steps[-1].params), _hypothesis(protocol))
+
+
+def _hypothesis(protocol: Protocol) -> tuple[Excess, str]:
+    """A two-sided search may have confirmed a loss, which is no pass for a search that looks for gains."""
+    return Excess.of(protocol), protocol.direction
 
 
 @dataclass(frozen=True)
 class Lineage:
-    """`own` are the claims of this very strategy against this benchmark.
+    """`own` are the claims of this very strategy against this benchmark, in this direction.
 
-    `related` are those of another version of it: another attempt or benchmark, or the same parameters in a search
-    that was already there when this one opened. Their failures count against it, and their passes not for it.
+    `related` are those of another version of it: another attempt, benchmark or direction, or the same parameters in a
+    search that was already there when this one opened. Their failures count against it, and their passes not for it.
     """
 
     own: list[Claim]
@@ -58,7 +63,7 @@ class Lineage:
 
         def is_own(claim: Claim) -> bool:
             tested = _tested(history, claim)
-            return not tested.marks.isdisjoint(strategy.marks) and tested.excess == strategy.excess
+            return not tested.marks.isdisjoint(strategy.marks) and tested.hypothesis == strategy.hypothesis
 
         def is_kin(claim: Claim) -> bool:
             if history.searches[claim.search].dataset not in linked:
@@ -91,7 +96,7 @@ def _tested(history: History, claim: Claim) -> Strategy:
     kept, key = index_of(history).settled, ("strategy", claim.selection, claim.key, claim.attempt)
     if key not in kept:
         search, selection = history.searches[claim.search], history.get(Selection, claim.selection).body
-        pick = next(pick for pick in selection.selected if (pick.key, pick.attempt) == (claim.key, claim.attempt))
+        pick = selection.pick(claim.key, claim.attempt)
         kept[key] = Strategy.of(search, search.protocol(selection.at), pick, selection.at)
     strategy: Strategy = kept[key]
     return strategy

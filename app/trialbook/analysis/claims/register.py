@@ -16,8 +16,7 @@ from trialbook.schema.holdouts import LookTest
 
 def claims(history: History, position: int) -> list[Claim]:
     """In the order that they were opened."""
-    found = _opened_by(history, position)
-    return [_with_placebos(history, claim, position) for claim in found] if history.placebos else found
+    return [_with_faults(history, claim, position) for claim in _opened_by(history, position)]
 
 
 def among(history: History, position: int, question: Hashable, admits: Callable[[Claim], bool]) -> list[Claim]:
@@ -27,18 +26,21 @@ def among(history: History, position: int, question: Hashable, admits: Callable[
         (question, index.followed(position)), position, lambda: list(filter(admits, _opened_by(history, position)))
     )
     now = (forward.claim(history.forward[claim.id], position) if claim.kind == "forward" else claim for claim in found)
-    return [_with_placebos(history, claim, position) for claim in now]
+    return [_with_faults(history, claim, position) for claim in now]
 
 
 def _opened_by(history: History, position: int) -> list[Claim]:
     return sorted([*of_looks(history, position), *forward.claims(history, position)], key=lambda claim: claim.id)
 
 
-def _with_placebos(history: History, claim: Claim, position: int) -> Claim:
-    """A backtest that reads the future has seen the dates of any test."""
-    if not peeking.of_selected(history, claim.selection, claim.key, position):
+def _with_faults(history: History, claim: Claim, position: int) -> Claim:
+    """With what has been found wrong in its pick. A backtest that reads the future has seen the dates of any test."""
+    search = history.searches[claim.search]
+    if not (history.placebos or search.retractions or search.voids):
         return claim
-    return claim.model_copy(update={"void": True, "look_ahead": True})
+    pick = history.get(entries.Selection, claim.selection).body.pick(claim.key, claim.attempt)
+    peeks = {"void": True, "look_ahead": True} if peeking.look_ahead(history, search, pick, position) else {}
+    return claim.model_copy(update={**peeks, "retracted": search.is_withdrawn(pick, position)})
 
 
 def of_looks(history: History, position: int) -> list[Claim]:

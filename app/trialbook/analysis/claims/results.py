@@ -60,7 +60,7 @@ def within_budget(look: Look, results: Results, blobs: Blobs) -> Tested:
     sharing = [claim for claim in claims if claim.holdout == look.holdout.name and claim.selection != look.selection_id]
     budget = Budget.of(claims, look.holdout.name, look.holdout.alpha)
     own = [None if evidence.p is None else min(1.0, evidence.p * looks) for evidence in found]
-    adjusted = budget.adjust([*own, *(None if claim.void else claim.p_value for claim in sharing)])
+    adjusted = budget.adjust([*own, *(claim.p_value if claim.is_sound else None for claim in sharing)])
     next_level = budget.after_failing(len(adjusted)).level()
     luck = promise.luck if promise else 0.0
     trials = [_trial(look, evidence, p / looks, luck, next_level) for evidence, p in zip(found, adjusted, strict=False)]
@@ -88,12 +88,14 @@ def _test(look: Look, pick: Pick, sample: Sample, results: Results, blobs: Blobs
     sample.require_values()
     if sample.ruined:
         return _Test(1.0, [_RUIN])
+    rivals = look.rivals(pick, sample, blobs)
     if results.ended is None:
-        rivals = look.rivals(pick, sample, blobs)
         test = holdout_test(sample.values, sample.past, look.search.seed, look.protocol.replicates, rivals, sample.pace)
         return _Test(test.p_value, test.doubts(look.alpha))
     chances = look.selection.report["trials"]["counted"]
-    path = stats.forward_test(sample.values, sample.past, look.protocol.periods_per_year, chances=chances)
+    path = stats.forward_test(
+        sample.values, sample.past, look.protocol.periods_per_year, chances=chances, rivals=rivals
+    )
     return _Test(float(path.p_values[-1]))
 
 

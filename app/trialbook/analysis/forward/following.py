@@ -6,9 +6,8 @@ from trialbook.analysis.claims.budget import other_p_values
 from trialbook.analysis.forward.picks import FrozenPick
 from trialbook.analysis.forward.progress import Progress, read_postings
 from trialbook.analysis.forward.readings import reading
-from trialbook.errors import InvalidError
-from trialbook.record.entries import Pick, Selection
-from trialbook.record.forward import Forward, Reading
+from trialbook.record.entries import Selection
+from trialbook.record.forward import Reading
 from trialbook.record.forward_log import ForwardLog
 from trialbook.record.history import History
 from trialbook.record.series import Blobs
@@ -31,14 +30,7 @@ def progress_at(history: History, log: ForwardLog, position: int, blobs: Blobs) 
 def _opened(history: History, log: ForwardLog, blobs: Blobs) -> Progress:
     body = log.opening.body
     selection = history.get(Selection, body.selection).body
-    return Progress.opened(FrozenPick.of(history, selection, pick_of(selection, body), blobs), body.terms)
-
-
-def pick_of(selection: Selection, opening: Forward) -> Pick:
-    for pick in selection.selected:
-        if (pick.key, pick.attempt) == (opening.key, opening.attempt):
-            return pick
-    raise InvalidError(f"selection {opening.selection} did not pick {opening.key!r}.")
+    return Progress.opened(FrozenPick.of(history, selection, selection.pick(body.key, body.attempt), blobs), body.terms)
 
 
 def reading_after(history: History, log: ForwardLog, position: int, progress: Progress) -> Reading:

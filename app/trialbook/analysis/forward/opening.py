@@ -49,9 +49,10 @@ def opening(
 
 
 def _is_confirmed(history: History, selection: Selection, pick: Pick, position: int) -> bool:
+    """At the alpha that this test would use: a looser pass would otherwise buy a test outside the budget."""
     search = history.searches[selection.search]
     claim = Lineage.of(history, search, search.protocol(selection.at), pick, position).deciding
-    return bool(claim and claim.has_passed)
+    return bool(claim and claim.has_passed and claim.alpha <= selection.report["alpha"])
 
 
 def _budget(history: History, selection: int, pick: Pick, frozen: FrozenPick, position: int) -> float:

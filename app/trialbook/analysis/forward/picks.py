@@ -7,7 +7,8 @@ import numpy as np
 from trialbook.analysis.forward.cadence import Cadence, cadence
 from trialbook.analysis.method.recorded import recorded
 from trialbook.analysis.series.panel import Excess
-from trialbook.analysis.series.picks import development_gain, load_mean, rows_of
+from trialbook.analysis.series.picks import load_mean, rows_of, side_taken
+from trialbook.analysis.series.ruin import are_fractions
 from trialbook.record.entries import Pick, Selection
 from trialbook.record.history import History
 from trialbook.record.protocol import Protocol
@@ -46,7 +47,7 @@ class Columns:
 class FrozenPick:
     """`development` is its excess over the benchmark and factors, times `sign`, so that an edge is positive.
 
-    `largest` is the size of its largest return as posted.
+    `largest` is the size of its largest return as posted, and `fractions` whether those are fractions.
     """
 
     measure: str
@@ -57,6 +58,7 @@ class FrozenPick:
     development: Floats
     hedge: Hedge
     largest: float
+    fractions: bool
     chances: int
 
     @classmethod
@@ -73,8 +75,7 @@ class FrozenPick:
         excess, factors = columns.excess_and_factors(values[~np.isnan(values).any(axis=1)])
         hedge = Hedge.start(excess, factors)
         hedged = excess - factors @ hedge.betas
-        lost = development_gain(search, pick, hedged) < 0
-        sign = -1.0 if protocol.direction == "two_sided" and lost else terms.sign
+        sign = terms.sign * side_taken(search, selection, pick, hedged)
         return cls(
             measure=protocol.measure,
             periods_per_year=protocol.periods_per_year,
@@ -84,9 +85,10 @@ class FrozenPick:
             development=sign * hedged,
             hedge=hedge,
             largest=float(np.abs(returns).max(initial=0)),
+            fractions=are_fractions(returns),
             chances=max(1, recorded(selection).counted),
         )
 
     def is_ruined(self, values: Floats) -> bool:
         """Among fractions, a loss of everything. What is posted after it is no return on anything."""
-        return self.measure == "returns" and self.sign > 0 and 0 < self.largest < 1 and bool((values[:, 0] <= -1).any())
+        return self.measure == "returns" and self.sign > 0 and self.fractions and bool((values[:, 0] <= -1).any())

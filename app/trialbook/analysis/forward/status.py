@@ -25,7 +25,8 @@ def status(
     protocol = history.searches[log.search].protocol(selection.at)
     columns, verdict = Columns.of(protocol), claims.verdict(log, position)
     summary = f"Forward test {log.id} of {opening.body.key!r} {_standing(log, position)}{_so_far(reading)}"
-    look_ahead = peeking.of_selected(history, opening.body.selection, opening.body.key, position)
+    pick = selection.pick(opening.body.key, opening.body.attempt)
+    look_ahead = peeking.look_ahead(history, history.searches[log.search], pick, position)
     if look_ahead and verdict in ("running", "confirmed"):
         verdict, summary = "ended" if end else "running", f"Forward test {log.id} is void. {look_ahead[0].message}"
     return ForwardTest(

@@ -7,7 +7,7 @@ import numpy as np
 
 from trialbook.analysis.holdouts import coverage, exposures
 from trialbook.analysis.series.panel import Excess, Row, load_later, load_row
-from trialbook.analysis.series.picks import development_gain, load_mean, rivals_of, rows_of
+from trialbook.analysis.series.picks import load_mean, rivals_of, rows_of, side_taken
 from trialbook.analysis.series.ruin import is_ruined
 from trialbook.errors import InvalidError, UnavailableError
 from trialbook.record import entries, stamps
@@ -110,7 +110,7 @@ class Look:
         times, values = self._excess(series, results, blobs)
         expected = coverage.Expected.of(seen, self.protocol.periods_per_year, self.holdout.min_coverage)
         expected.check(pick.key, times, self.span, results.ended is not None)
-        side = -1.0 if self.protocol.direction == "two_sided" and development_gain(self.search, pick, past) < 0 else 1.0
+        side = side_taken(self.search, self.selection, pick, past)
         values = values[self._clear_of_embargo(times, seen)]
         ruined = self.protocol.measure == "returns" and is_ruined(as_values(blobs.read([series.values])[0]))
         return Sample(side * values, side * past, side, side * Excess.of(self.protocol).sign, expected.pace, ruined)

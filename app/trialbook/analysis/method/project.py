@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterator
 from typing import NamedTuple, TypeAlias
 
 from trialbook import stats
+from trialbook.analysis.family.attempts import is_superseded
 from trialbook.analysis.method.recorded import recorded
 from trialbook.analysis.placebos import peeking
 from trialbook.record.history import DatasetLog, History, SearchLog, upto
@@ -49,6 +50,7 @@ def _latest_p(history: History, family: list[DatasetLog], position: int) -> floa
     log, decision = history.searches[entry.body.search], recorded(entry.body)
     if decision.primary_p is None or set(decision.blocked_by) - {NOT_OUTSTANDING}:
         return 1.0
-    withdrawn = any(log.withdrawals(part, position) for part in entry.body.selected[0].parts)
-    peeks = peeking.objections(history, log, entry.body.selected[0], position)
-    return 1.0 if withdrawn or peeks else decision.primary_p
+    pick = entry.body.selected[0]
+    rerun = any(is_superseded(log, part.key, part.attempt, position) for part in pick.parts)
+    faulty = rerun or log.is_withdrawn(pick, position) or peeking.objections(history, log, pick, position)
+    return 1.0 if faulty else decision.primary_p

@@ -46,7 +46,7 @@ def _same_result(history: History, found: Sequence[Found]) -> Mask:
             log = history.searches[one.row.search]
             strategy = Strategy.of(log, log.protocol(one.at), one.pick, one.at)
             for mark in strategy.marks:
-                holders[mark, strategy.excess, log.dataset].append(index)
+                holders[mark, strategy.hypothesis, log.dataset].append(index)
     same = np.zeros((len(found), len(found)), np.bool_)
     for indices in holders.values():
         same[np.ix_(indices, indices)] = True

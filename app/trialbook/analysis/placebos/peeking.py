@@ -6,7 +6,7 @@ from trialbook.analysis.placebos import subjects
 from trialbook.analysis.placebos.readings import Reading, read
 from trialbook.analysis.placebos.wording import told
 from trialbook.record.decisions import Verdict
-from trialbook.record.entries import Pick, Selection
+from trialbook.record.entries import Pick
 from trialbook.record.history import History, SearchLog, upto
 from trialbook.schema.replies import Finding
 
@@ -38,12 +38,9 @@ def objections(history: History, search: SearchLog, pick: Pick | None, position:
     return [Finding(code="placebo_unfinished", message=told(reading), remedy=RESUME) for reading in waiting]
 
 
-def of_selected(history: History, selection: int, key: str, position: int) -> list[Finding]:
-    """The look-ahead that was found in one of a selection's picks, if any was."""
-    body = history.get(Selection, selection).body
-    pick = next(pick for pick in body.selected if pick.key == key)
-    found = objections(history, history.searches[body.search], pick, position)
-    return [finding for finding in found if finding.code == LOOK_AHEAD]
+def look_ahead(history: History, search: SearchLog, pick: Pick, position: int) -> list[Finding]:
+    """The look-ahead that was found in the pick, if any was."""
+    return [finding for finding in objections(history, search, pick, position) if finding.code == LOOK_AHEAD]
 
 
 def withheld(verdict: Verdict, objections: list[Finding]) -> Verdict:

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 
 from trialbook.analysis.series.panel import Excess, Row, SeriesPanel, Source, load_row, read_calendars, union
-from trialbook.record.entries import Pick
+from trialbook.record.entries import Pick, Selection
 from trialbook.record.history import SearchLog, upto
 from trialbook.record.series import Blobs, Floats, Times
 from trialbook.stats.bootstrap.holdout import RIVALS
@@ -34,8 +34,20 @@ def rivals_of(search: SearchLog, pick: Pick, position: int, blobs: Blobs, by_dat
         yield load_row(blobs, Row((series[index],), excess, by_date))[1]
 
 
-def development_gain(search: SearchLog, pick: Pick, past: Floats) -> float:
-    """Its sign is the side that a two-sided pick took: that of its series `past`, or else of its stated result."""
+def side_taken(search: SearchLog, selection: Selection, pick: Pick, past: Floats) -> float:
+    """-1 for a pick that a two-sided search found on the losing side, and otherwise 1. `past` is its excess series.
+
+    A winner's side is the recorded one, since the window that chose it may differ from the rest of its series.
+    """
+    if search.protocol(selection.at).direction != "two_sided":
+        return 1.0
+    if pick == selection.selected[0] and (side := selection.report.get("side")):
+        return -1.0 if side == "less" else 1.0
+    return -1.0 if _gain(search, pick, past) < 0 else 1.0
+
+
+def _gain(search: SearchLog, pick: Pick, past: Floats) -> float:
+    """That of its series, or else its stated result."""
     best = pick.parts[0]
     steps = (entry.body for entry in search.by_key[best.key] if entry.body.attempt == best.attempt)
     stated = (step.summary.ic or step.summary.annual_sharpe if step.summary else step.score for step in steps)

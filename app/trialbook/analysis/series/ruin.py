@@ -19,8 +19,10 @@ _TYPICAL_FRACTION = 0.14
 
 def is_ruined(values: Floats) -> bool:
     """Whether a return of -100% or worse stands among ordinary fractions, and so is not percent or money."""
-    if values.min() > -1:
-        return False
+    return bool(values.min() <= -1) and are_fractions(values)
+
+
+def are_fractions(values: Floats) -> bool:
     others = np.abs(values[(values != 0) & (values > -1)])
     return bool(len(others) and np.median(others) < _TYPICAL_FRACTION)
 

@@ -1,0 +1,67 @@
+"""Claims, where they meet sides, retractions and one another."""
+
+import pandas as pd
+import pytest
+
+from benchmarks.nulls import NULLS
+from tests.following import Desk, returns
+from tests.ledgers import days, grid, trial
+from tests.looks import DEVELOPMENT, SEALED, chosen, claimed, look, post, seal, with_sharpe
+
+
+def test_a_confirmed_loss_does_not_confirm_the_same_series_as_a_gain(api):
+    losing = chosen(api, sharpe=-3, direction="two_sided")
+    seal(api)
+    assert post(api, look(api, losing), with_sharpe(-3, len(SEALED), 1))["verdict"] == "confirmed"
+    assert chosen(api, "again", sharpe=-3)["verdict"] == "not_significant"
+
+
+def test_a_two_sided_winner_is_tested_on_the_side_that_its_last_window_took(api):
+    rule = {"stages": [{"window": {"start": DEVELOPMENT[300], "end": DEVELOPMENT[-1]}, "keep": 1}]}
+    api.open(direction="two_sided", rule=rule, replicates=999)
+    api.record([trial(0, [*with_sharpe(-4, 300), *with_sharpe(4, 200, 1)])])
+    selection = api.select()
+    assert selection["report"]["side"] == "greater"
+    assert api.write("/forward-tests", {"selection": selection["id"]})["side"] == "greater"
+    seal(api)
+    assert post(api, look(api, selection), with_sharpe(-3, len(SEALED), 1))["verdict"] == "not_confirmed"
+
+
+def test_a_retracted_picks_pass_helps_no_other_claim(api):
+    claimed(api, "a", 5, 1)
+    api.write("/searches/a/retractions", {"key": "t0", "reason": "a bug"})
+    (tested,) = claimed(api, "b", 2.5, 2)["test"]["trials"]
+    assert tested["adjusted_p"] == pytest.approx(2 * 1.5 * tested["p_value"])
+    assert [claim["retracted"] for claim in api.read("/claims")["items"]] == [True, False]
+
+
+def test_a_selection_whose_bug_was_fixed_by_a_rerun_helps_no_other_family(api):
+    chosen(api, "a", "a", sharpe=6, space=grid(1))
+    alone = chosen(api, "b", "b", seed=1, space=grid(1))["report"]["decision"]
+    assert alone["project_p"] == pytest.approx(alone["primary_p"])
+    api.record([trial(0, with_sharpe(0.3, 500, 2), attempt=2)], "a")
+    assert api.report("b")["decision"]["project_p"] == pytest.approx(2 * alone["primary_p"])
+
+
+@pytest.mark.parametrize(("alpha", "counts"), [(0.05, False), (0.5, True)])
+def test_a_pass_at_a_looser_alpha_buys_no_free_forward_test(api, alpha, counts):
+    (claim,) = claimed(api, "a", 3, 1, alpha=alpha)["claims"]
+    assert api.write("/forward-tests", {"selection": claim["selection"]})["counts"] == counts
+
+
+def test_ending_a_look_early_does_not_escape_the_familys_long_memory(api):
+    api.open(replicates=999)
+    api.record_all(NULLS["long memory 0.3"].draw(0)[:, :20].T)
+    dates = days(1400)[1000:]
+    seal(api, start=dates[0], end=dates[-1])
+    selection = api.select()
+    series = {"key": selection["selected"][0]["key"], "values": with_sharpe(7, 300).tolist()}
+    body = {"dates": dates[:300], "trials": [series], "ended": "enough"}
+    assert api.write(f"/exposures/{look(api, selection)['id']}/results", body)["verdict"] == "inconclusive"
+
+
+def test_ruin_ends_a_forward_test_whose_backtest_once_doubled(served, book):
+    desk, development = Desk.at(served, book), returns(1040, 2, seed=99, start="2016-01-04")
+    development.iloc[5] = 1.2
+    lost = pd.Series([-1.0], pd.DatetimeIndex(["2020-01-06"]))
+    assert desk.post(desk.follow(development=development), lost).verdict == "decayed"
