@@ -47,7 +47,7 @@ def test_a_page_that_stands_alone_runs(book, page):
 
 def test_the_readme_runs(book, capsys):
     run_blocks("README.md", ["python"])
-    assert "not_significant" in capsys.readouterr().out
+    assert re.match(r"first-try at position \d+: confirmed", capsys.readouterr().out)
 
 
 def test_the_formats_own_verifier_accepts_a_bundle_and_no_changed_one(tmp_path):

@@ -21,6 +21,14 @@ BACKTESTING, SKFOLIO, SKLEARN, VECTORBT, BACKTRADER, *BLOCKS = re.findall(
 others_warnings = pytest.mark.filterwarnings("ignore::DeprecationWarning", "ignore::SyntaxWarning")
 
 
+@pytest.fixture
+def book(book):
+    """The project of a reader who has run the earlier pages."""
+    for name in ("momentum", "trend"):
+        book.search(name, dataset="market", periods_per_year=12)
+    return book
+
+
 def make_study(folder, mlflow_store):
     storage = optuna.storages.RDBStorage("sqlite:///studies.db")
     optuna.create_study(study_name="momentum", storage=storage).optimize(
@@ -55,7 +63,7 @@ def test_example(book, cli, tmp_path, monkeypatch, mlflow_store, block, prepare,
         exec(code, {})
     else:
         assert cli(*shlex.split(code)[1:]).code == 0
-    report = book.search("momentum").report()
+    report = book.search(book.searches()[0].name).report()
     assert (report.trials.completed, report.verdict == "unavailable") == (count, prepare is make_study)
 
 
@@ -91,7 +99,7 @@ def test_vectorbt_has_the_ledgers_sharpe_ratios(book, monkeypatch):
     monkeypatch.setenv("NUMBA_DISABLE_JIT", "1")
     run = subprocess.run([sys.executable, "-c", VECTORBT[1] + VECTORBT_CHECKS], capture_output=True, text=True)
     assert run.returncode == 0, run.stderr
-    assert_three_closed(book.search("trend"))
+    assert_three_closed(book.search("averages"))
 
 
 @others_warnings
