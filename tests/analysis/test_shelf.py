@@ -10,6 +10,7 @@ import pytest
 
 from benchmarks.memory import Memory
 from tests.analysis.test_fold import DAYS, request, terms
+from trialbook import stats
 from trialbook.analysis.family import members
 from trialbook.analysis.holdouts import index
 from trialbook.analysis.method import versions
@@ -175,3 +176,15 @@ def test_only_missing_calls_run_and_each_caller_gets_a_copy():
     run([2, 4])[0].append("changed")
     assert run([1, 2, 3, 4]) == [[1], [2], [3], [4]]
     assert ran == [2, 4, 1, 3]
+
+
+@pytest.mark.parametrize("two_sided", [False, True])
+@pytest.mark.parametrize("ragged", [False, True])
+def test_ranking_the_last_tile_apart_changes_no_split(monkeypatch, two_sided, ragged):
+    values = np.random.default_rng(2).normal(0, 0.01, (45, 120))
+    values[[3, 43]], values[[10, 44]] = values[20], 0.0
+    values[[5, 42], : 70 * ragged] = np.nan
+    whole = stats.cscv(stats.ArrayPanel(values), 10, two_sided=two_sided)
+    monkeypatch.setattr(panel, "TILE_TRIALS", 8)
+    apart = stats.cscv(stats.ArrayPanel(values), 10, two_sided=two_sided)
+    np.testing.assert_equal(vars(apart), vars(whole))

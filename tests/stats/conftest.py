@@ -34,6 +34,9 @@ class RemotePanel:
     def reduced(self, values, how):
         return ArrayPanel(values)
 
+    def once(self, name, compute, first=None):
+        return compute()
+
 
 @pytest.fixture
 def remote(monkeypatch):

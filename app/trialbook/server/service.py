@@ -1,5 +1,6 @@
 """Running the service."""
 
+import gc
 import sys
 import threading
 from collections.abc import Iterator, Sequence
@@ -57,4 +58,5 @@ def running(
 def tune_process() -> None:
     """For a process that does nothing but serve."""
     sys.setswitchinterval(0.001)  # A writer should not wait long on a report.
+    gc.set_threshold(20_000)  # A full collection walks every entry of every log, so it should be rare.
     listening.stop_on_signals()

@@ -39,6 +39,9 @@ class Panel(Protocol):
     def reduced(self, values: Floats, how: Hashable) -> "Panel":
         """A panel of `values`, whose every row was worked out from that trial alone, in the way that `how` names."""
 
+    def once(self, name: Hashable, compute: Callable[[], R], first: int | None = None) -> R:
+        """A result that depends only on its name and the `first` trials (default: all), and so may be a kept one."""
+
 
 @dataclass(frozen=True)
 class ArrayPanel:
@@ -59,6 +62,9 @@ class ArrayPanel:
 
     def reduced(self, values: Floats, how: Hashable) -> Panel:
         return ArrayPanel(values)
+
+    def once(self, name: Hashable, compute: Callable[[], R], first: int | None = None) -> R:
+        return compute()
 
     def tile(self, trials: Index) -> Floats:
         consecutive = len(trials) > 0 and (np.diff(trials) == 1).all()
@@ -91,6 +97,9 @@ class Window:
 
     def reduced(self, values: Floats, how: Hashable) -> Panel:
         return self.panel.reduced(values, (how, self.start, self.stop))
+
+    def once(self, name: Hashable, compute: Callable[[], R], first: int | None = None) -> R:
+        return self.panel.once((name, self.start, self.stop), compute, first)
 
 
 def _on_rows(tile: Floats, rows: slice, task: Callable[..., R], *arguments: Any) -> R:

@@ -23,17 +23,21 @@ class Unseen(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class Member:
-    """One search of a family. `places` is each attempt's candidate in the space now in force, if it has one."""
+    """One search of a family. `places` is each attempt's candidate in the space now in force, if it has one.
+
+    `tally` counts its attempts, without reruns: as "recorded", by status, and as "retracted" or "superseded".
+    """
 
     log: SearchLog
     protocols: list[Entry[Search | Amendment]]
     attempts: list[Attempt]
     places: list[int | None]
+    tally: Counter[str]
 
     @classmethod
     def of(cls, log: SearchLog, position: int, fold: FoldAttempts) -> "Member":
         attempts, space = fold(log, position), log.protocol(position).space
-        return cls(log, log.protocols(position), attempts, _places(attempts, space) if space else [])
+        return cls(log, log.protocols(position), attempts, _places(attempts, space) if space else [], _tally(attempts))
 
     @property
     def protocol(self) -> Protocol:
@@ -51,6 +55,15 @@ class Member:
     def _not_run(self, space: Space) -> int:
         places = self.places if space is self.protocol.space else _places(self.attempts, space)
         return space.size - len(set(places) - {None})
+
+
+def _tally(attempts: list[Attempt]) -> Counter[str]:
+    counted = [attempt for attempt in attempts if not attempt.rerun]
+    tally = Counter[str]([attempt.trial.status for attempt in counted])
+    tally["recorded"] = len(counted)
+    tally["retracted"] = sum([attempt.retracted for attempt in counted])
+    tally["superseded"] = sum([attempt.superseded and not attempt.retracted for attempt in counted])
+    return tally
 
 
 def _places(attempts: list[Attempt], space: Space) -> list[int | None]:
@@ -133,21 +146,17 @@ def founders_seed(members: Sequence[Member]) -> int:
 
 
 def _counts(members: Sequence[Member], unseen: Sequence[Unseen]) -> TrialCounts:
-    counted = [attempt for member in members for attempt in member.attempts if not attempt.rerun]
-    statuses = Counter(attempt.trial.status for attempt in counted)
+    def total(name: str) -> int:
+        return sum([member.tally.get(name, 0) for member in members])
+
     not_run, unrecorded = map(sum, zip(*unseen, strict=True))
     return TrialCounts(
-        counted=len(counted) + not_run + unrecorded,
-        recorded=len(counted),
-        in_search=sum(not attempt.rerun for attempt in members[0].attempts),
+        **{name: total(name) for name in ("recorded", "completed", "failed", "pruned", "retracted", "superseded")},
+        counted=total("recorded") + not_run + unrecorded,
+        in_search=members[0].tally["recorded"],
         not_run=not_run,
         unrecorded=unrecorded,
-        completed=statuses["completed"],
-        failed=statuses["failed"],
-        pruned=statuses["pruned"],
-        unfinished=statuses["started"],
-        retracted=sum(attempt.retracted for attempt in counted),
-        superseded=sum(attempt.superseded and not attempt.retracted for attempt in counted),
+        unfinished=total("started"),
     )
 
 

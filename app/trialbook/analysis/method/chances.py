@@ -36,7 +36,7 @@ def in_last_window(funnel: Funnel) -> Mask:
 def in_any_last_window(funnel: Funnel) -> Mask:
     """The same, but another search's attempt is let off only if that search's own screen dropped it."""
     counted, start = in_last_window(funnel), len(funnel.family.own)
-    for member in funnel.family.members[1:]:
+    for member in funnel.family.members[1:] if not counted.all() else ():
         last = member.protocol.rule.stages[-1].window if screens_on_earlier_dates(member.protocol) else None
         for index in np.flatnonzero(~counted[start : start + len(member.attempts)]).tolist():
             attempt = member.attempts[index]

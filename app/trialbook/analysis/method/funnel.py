@@ -187,7 +187,8 @@ def _default_metric(family: Family) -> Metric:
 
 def _screen(evidence: Evidence, entrants: Index, metric: str, bars: list[str | None]) -> tuple[dict[str, Index], Index]:
     """The entrants that cannot win, by reason, and the rest."""
-    prices, flat = evidence.prices.tolist(), (evidence.degenerate & (metric != "score")).tolist()
+    own = slice(len(bars))
+    prices, flat = evidence.prices[own].tolist(), (evidence.degenerate[own] & (metric != "score")).tolist()
     by_reason: defaultdict[str | None, list[int]] = defaultdict(list)
     for index in entrants.tolist():
         of_values = "looks like prices" if prices[index] else "its series does not vary" if flat[index] else None

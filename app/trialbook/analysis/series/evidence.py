@@ -75,8 +75,8 @@ class Evidence:
             group = group.only(among[group.members]).within(window)
             if group.panel.trials and group.panel.periods:
                 evidence._add_series(group, is_returns[group.members])
-        for index, attempt in enumerate(family.attempts):
-            if (attempt.trial.summary or attempt.trial.score is not None) and among[index]:
+        for index in np.flatnonzero(among).tolist():
+            if (attempt := family.attempts[index]).trial.summary or attempt.trial.score is not None:
                 evidence._add_stated(index, attempt)
         return evidence
 

@@ -265,9 +265,8 @@ class SeriesPanel:
             yield self._key(trials.tolist(), work, rest), partial(arguments, trials, rest)
             done += len(trials)
 
-    def once(self, name: Hashable, compute: Callable[[], R]) -> R:
-        """A figure that depends only on its name and this panel, and so is the same for a family's searches."""
-        key = self._key(range(self.trials), name)
+    def once(self, name: Hashable, compute: Callable[[], R], first: int | None = None) -> R:
+        key = self._key(range(self.trials)[:first], name)
         return self.source.shelf.get(key, compute) if key else compute()
 
     def _key(self, trials: Iterable[int], *work: Any) -> Hashable:

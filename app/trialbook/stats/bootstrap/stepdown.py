@@ -16,7 +16,7 @@ from trialbook.stats.panel import TILE_TRIALS, Floats, Index, tiles
 PRODUCT_CELLS = 1 << 21
 PRODUCT_TRIALS = 256
 # A large family's walk is cut about this often. A prime, so that every bit of a statistic has a say.
-LEG_TRIALS = 401
+LEG_TRIALS = 251
 
 
 @dataclass(frozen=True)

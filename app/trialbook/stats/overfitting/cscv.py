@@ -66,7 +66,7 @@ def cscv(panel: Panel, blocks: int = 16, sensitivity: Sequence[int] = (8, 10), t
     trials = sum(part[0].shape[2] for part in parts)
     if trials < 2:
         raise UnavailableError("Ranking needs at least two trials whose series vary.")
-    ranking, *others = (cross_validate([part.pop(0) for part in parts], panel.periods, two_sided) for _ in partitions)
+    ranking, *others = (cross_validate([part.pop(0) for part in parts], panel, two_sided) for _ in partitions)
     rank, inside, outside = ranking
     if not len(rank):
         raise UnavailableError("No split can rank the trials: they are identical, or do not overlap in time.")

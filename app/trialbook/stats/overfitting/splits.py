@@ -10,7 +10,7 @@ import numpy as np
 from trialbook.stats.bootstrap.blocks import block_edges
 from trialbook.stats.bootstrap.replicates import Reals
 from trialbook.stats.overfitting.totals import Totals, join
-from trialbook.stats.panel import CACHE_CELLS, Floats, Mask
+from trialbook.stats.panel import CACHE_CELLS, Floats, Mask, Panel, tiles
 
 # Splits are judged a few at a time against every trial; fewer than this make poor matrix products.
 MIN_SPLITS = 8
@@ -20,6 +20,9 @@ SMALLEST_PART = 10
 MIN_OBSERVATIONS = 2
 # Keeps the Sharpe ratio of a half that does not vary finite.
 LARGEST_COSINE = 1 - 1e-12
+# With fewer, the last tile wins so many splits that ranking it apart would cost more than it saves.
+MANY_TILES = 5
+_COUNTS = ("below", "level", "ranked")
 
 
 class Ranking(NamedTuple):
@@ -50,22 +53,48 @@ class _Winners(NamedTuple):
     ranked: Reals
 
 
-def cross_validate(parts: list[Reals], periods: int, two_sided: bool) -> Ranking:
-    """Rank every split. `parts` are each tile's tables from `summarise`, and are used up."""
-    lengths = np.diff(block_edges(periods, parts[0].shape[1])).astype(parts[0].dtype)
-    table = join(parts, lengths)
+def cross_validate(parts: list[Reals], panel: Panel, two_sided: bool) -> Ranking:
+    """Rank every split. `parts` are each tile's tables from `summarise`, and are used up.
+
+    A large family's last tile is ranked apart, so that the work on the others serves again after one more trial.
+    """
+    lengths = np.diff(block_edges(panel.periods, parts[0].shape[1])).astype(parts[0].dtype)
+    newest = parts[-1].shape[2] if len(parts) >= MANY_TILES else 0
+    table, halves = join(parts, lengths), _halves(len(lengths))
     ragged = Totals(*table).counts is not None
-    forwards, backwards = [], []
-    for first, second in _scored_halves(table, lengths):
-        forwards.append(_winners(first, second, ragged, two_sided))
-        backwards.append(_winners(second, first, ragged, two_sided))
-    columns = zip(*forwards, *backwards, strict=True)
-    return _ranking(_Winners(*(np.concatenate(column, dtype=np.float64) for column in columns)), ragged, two_sided)
+
+    def judged(table: Reals, halves: Mask, rivals: Reals | None = None) -> _Winners:
+        return _judge(np.ascontiguousarray(table), halves, lengths, two_sided, rivals)
+
+    if not 0 < newest < table.shape[2]:
+        return _ranking(judged(table, halves), ragged, two_sided)
+    name, first = ("splits", len(lengths), table.dtype.name, ragged, two_sided), panel.trials - len(tiles(panel)[-1])
+    old = panel.once(name, lambda: judged(table[..., :-newest], halves), first)
+    new = judged(table[..., -newest:], halves, old.score_outside)
+    winners = np.array(old._replace(**{count: getattr(old, count) + getattr(new, count) for count in _COUNTS}))
+    overtaken = (_merits(new.score_inside, two_sided) > _merits(old.score_inside, two_sided)).any(axis=0)
+    if overtaken.any():
+        winners[..., overtaken] = judged(table, halves[overtaken])
+    return _ranking(_Winners(*winners), ragged, two_sided)
 
 
-def _scored_halves(table: Reals, lengths: Reals) -> Iterator[tuple[_Half, _Half]]:
+def _judge(table: Reals, halves: Mask, lengths: Reals, two_sided: bool, rivals: Reals | None) -> _Winners:
+    """Each field is 2 x splits: with each of `halves` in sample, then out of it.
+
+    With `rivals`, the counts are against those scores, and not the winners' own.
+    """
+    ragged, done = Totals(*table).counts is not None, 0
+    winners = np.empty((len(_Winners._fields), 2, len(halves)))
+    for scored in _scored_halves(table, halves.astype(table.dtype), lengths):
+        splits = slice(done, done := done + len(scored[0].scores))
+        for way in (0, 1):
+            against = None if rivals is None else rivals[way, splits].astype(table.dtype)
+            winners[:, way, splits] = _winners(scored[way], scored[1 - way], ragged, two_sided, against)
+    return _Winners(*winners)
+
+
+def _scored_halves(table: Reals, halves: Reals, lengths: Reals) -> Iterator[tuple[_Half, _Half]]:
     """Both halves of a batch of splits. Each batch overwrites the last, so as to stay in the processor's cache."""
-    halves = _halves(len(lengths)).astype(table.dtype)
     whole, size = table.sum(axis=1, keepdims=True), max(MIN_SPLITS, CACHE_CELLS // table.shape[2])
     work = np.empty((2, len(table), size, table.shape[2]), dtype=table.dtype)
     for start in range(0, len(halves), size):
@@ -103,10 +132,13 @@ def _scored(half: Totals, periods: Reals, absent: Mask | None) -> _Half:
     return _Half(scores, np.broadcast_to(periods, scores.shape) if counts is None else counts)
 
 
-def _winners(inside: _Half, outside: _Half, ragged: bool, two_sided: bool) -> _Winners:
-    merits = np.where(inside.scores > -np.inf, np.abs(inside.scores), inside.scores) if two_sided else inside.scores
-    winner = np.arange(len(merits)), merits.argmax(axis=1)
-    score = outside.scores[winner]
+def _merits(scores: Reals, two_sided: bool) -> Reals:
+    return np.where(scores > -np.inf, np.abs(scores), scores) if two_sided else scores
+
+
+def _winners(inside: _Half, outside: _Half, ragged: bool, two_sided: bool, against: Reals | None) -> _Winners:
+    winner = np.arange(len(inside.scores)), _merits(inside.scores, two_sided).argmax(axis=1)
+    score = outside.scores[winner] if against is None else against
     absent = _count(outside.scores == -np.inf) if ragged else np.zeros(len(score))
     return _Winners(
         score_inside=inside.scores[winner],
