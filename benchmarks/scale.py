@@ -35,14 +35,14 @@ def append(search: Search) -> float:
     return seconds(search.record_many, returns(1, 252), [{"n": np.random.default_rng().random()}], dates=days(252))
 
 
-def small_report(it: Bench) -> float:
-    (search := it.search()).record_many(returns(100, 1_000), dates=days(1_000))
+def small_report(ledger: Bench) -> float:
+    (search := ledger.search()).record_many(returns(100, 1_000), dates=days(1_000))
     return seconds(search.report)
 
 
-def report_beside_a_writer(it: Bench, search: Search) -> tuple[float, list[float]]:
+def report_beside_a_writer(ledger: Bench, search: Search) -> tuple[float, list[float]]:
     """The cold report's time, and that of each append made meanwhile, ten a second."""
-    other, appends, done = it.search(), [], threading.Event()
+    other, appends, done = ledger.search(), [], threading.Event()
 
     def write() -> None:
         while not done.wait(0.1):
@@ -57,22 +57,26 @@ def report_beside_a_writer(it: Bench, search: Search) -> tuple[float, list[float
 
 
 def one_size(count: int, periods: int, audit: bool) -> None:
-    with bench() as it:
-        search = it.search()
-        before = median(lambda: append(search), 101), median(lambda: small_report(it), 5)
-        cells = [duration(fill(search := it.search(), count, periods))]
-        cold, appends = report_beside_a_writer(it, search)
+    with bench() as ledger:
+        search = ledger.search()
+        before = median(lambda: append(search), 101), median(lambda: small_report(ledger), 5)
+        cells = [duration(fill(search := ledger.search(), count, periods))]
+        cold, appends = report_beside_a_writer(ledger, search)
         cells.append(duration(cold))
         if audit:
             search.select()
-            cells.append(duration(seconds(it.book.export, it.folder / "bundle", search.name)))
-            cells.append(duration(seconds(it.command, "replay", it.folder / "bundle", "--key", it.book.verifier_key())))
-        after = median(lambda: append(search), 101), median(lambda: small_report(it), 5)
+            cells.append(duration(seconds(ledger.book.export, ledger.folder / "bundle", search.name)))
+            cells.append(
+                duration(
+                    seconds(ledger.command, "replay", ledger.folder / "bundle", "--key", ledger.book.verifier_key())
+                )
+            )
+        after = median(lambda: append(search), 101), median(lambda: small_report(ledger), 5)
         row(
             f"{count:,} x {periods:,}",
             *cells,
             *[""] * (4 - len(cells)),
-            f"{it.peak_gigabytes():.2f} GB",
+            f"{ledger.peak_gigabytes():.2f} GB",
             *(f"{duration(early)}, {duration(late)}" for early, late in zip(before, after, strict=True)),
             f"{duration(float(np.median(appends)))}, {duration(max(appends))}",
         )
@@ -90,23 +94,27 @@ def ragged(count: int, holes: bool) -> np.ndarray:
 def shapes() -> None:
     minutes = np.datetime64("2020-01-01") + np.arange(500_000).astype("timedelta64[m]")
     summaries = [
-        {"annual_sharpe": it, "observations": PERIODS} for it in np.random.default_rng().normal(0, 0.3, 100_000)
+        {"annual_sharpe": sharpe, "observations": PERIODS} for sharpe in np.random.default_rng().normal(0, 0.3, 100_000)
     ]
     inputs: dict[str, Callable[[Search], float]] = {
-        "100 x 2,520": lambda it: seconds(it.record_many, returns(100), dates=days()),
-        "10,000 x 2,520, ragged starts": lambda it: seconds(it.record_many, ragged(10_000, False), dates=days()),
-        "10,000 x 2,520, a calendar each": lambda it: seconds(it.record_many, ragged(10_000, True), dates=days()),
-        "100,000 summaries": lambda it: seconds(
-            it.post, [trials.result(key=str(n), summary=its) for n, its in enumerate(summaries)]
+        "100 x 2,520": lambda search: seconds(search.record_many, returns(100), dates=days()),
+        "10,000 x 2,520, ragged starts": lambda search: seconds(
+            search.record_many, ragged(10_000, False), dates=days()
         ),
-        "50 x 500,000 minutes": lambda it: seconds(it.record_many, returns(50, len(minutes)), dates=minutes),
+        "10,000 x 2,520, a calendar each": lambda search: seconds(
+            search.record_many, ragged(10_000, True), dates=days()
+        ),
+        "100,000 summaries": lambda search: seconds(
+            search.post, [trials.result(key=str(n), summary=summary) for n, summary in enumerate(summaries)]
+        ),
+        "50 x 500,000 minutes": lambda search: seconds(search.record_many, returns(50, len(minutes)), dates=minutes),
     }
     heading("Input", "Record", "Cold report", "Report again", "A page of sorted trials")
-    with bench() as it:
+    with bench() as ledger:
         for name, record in inputs.items():
-            times = [record(search := it.search()), seconds(search.report), seconds(search.report)]
+            times = [record(search := ledger.search()), seconds(search.report), seconds(search.report)]
             row(name, *map(duration, (*times, seconds(search.trials, 100, sort="annual_sharpe"))))
-        many = [it.search() for _ in range(500)]
+        many = [ledger.search() for _ in range(500)]
         recorded = np.median([seconds(search.record_many, returns(20, 252), dates=days(252)) for search in many])
         reported = (np.median([seconds(search.report) for search in many[:50]]) for _ in range(2))
         row("Each of 500 searches, 20 x 252", duration(recorded), *map(duration, reported), "")
