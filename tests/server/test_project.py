@@ -3,15 +3,20 @@
 import itertools
 from contextlib import contextmanager
 
+import numpy as np
 import psycopg
 import pytest
 
 from tests.ledgers import days, noise, trial
+from trialbook.client.trials import result
 from trialbook.record import entries
 from trialbook.record.history import History
+from trialbook.record.series import Calendar
 from trialbook.record.tree import Tree
+from trialbook.schema import packing
 from trialbook.server import drafts
 from trialbook.server import project as projects
+from trialbook.server.api import trials as trials_api
 from trialbook.server.store.log import Log
 from trialbook.server.writes.trials import Recording
 
@@ -51,9 +56,9 @@ class Saboteur:
     def _watched(self, step, function):
         def watched(*arguments):
             self._moment(step)
-            result = function(*arguments)
+            returned = function(*arguments)
             self._moment(step)
-            return result
+            return returned
 
         return watched
 
@@ -93,13 +98,22 @@ def note(text):
     return lambda history: drafts.Plan([entries.Note(search="s", text=text)])
 
 
+def as_arrow(body):
+    calendar = Calendar.parse(body["dates"])
+    results = [
+        result(np.array(one["values"]), calendar, key=one["key"], params=one["params"]) for one in body["trials"]
+    ]
+    return {"content": packing.encode(results), "headers": {"Content-Type": packing.MEDIA_TYPE}}
+
+
 @pytest.mark.parametrize(("strike", "status"), [(Saboteur.fail, 500), (Saboteur.disconnect, 503)])
-@pytest.mark.parametrize("large", [False, True])
+@pytest.mark.parametrize("size", ["small", "large", "bulk"])
 @pytest.mark.parametrize("overtaken", [False, True])
 def test_a_write_is_whole_or_absent_and_its_retry_adds_it_once(
-    served, api, book, monkeypatch, strike, status, large, overtaken
+    served, api, book, monkeypatch, strike, status, size, overtaken
 ):
-    if large:
+    monkeypatch.setattr(trials_api, "_BULK_BYTES", 0)
+    if large := size != "small":
         monkeypatch.setattr(drafts, "_INLINE_BYTES", 0)
     api.open()
     mine = served.ledger.project(api.project)
@@ -112,7 +126,7 @@ def test_a_write_is_whole_or_absent_and_its_retry_adds_it_once(
         values, before = noise(BATCH, 5, seed=moment), api.size()
         body = {"dates": days(5), "trials": [trial(BATCH * moment + n, row) for n, row in enumerate(values)]}
         saboteur.strike, saboteur.left = strike, moment
-        reply = api.post("/searches/s/trials", json=body)
+        reply = api.post("/searches/s/trials", **(as_arrow(body) if size == "bulk" else {"json": body}))
         if saboteur.left > 0:
             break
         while api.get("/checkpoint").status_code == 503:
@@ -131,7 +145,7 @@ def test_a_failure_in_one_request_is_not_reported_as_a_rollback_to_another(serve
     """While a request is at work, a second one loses the database as it reads what another process wrote."""
     api.open()
     book.checkpoint()
-    mine, checkpoint = served.ledger.project(api.project), projects.Project.checkpoint
+    mine, published = served.ledger.project(api.project), projects.Project.published
     read = Log.entries
 
     def lost(log, after, last, connection=None):
@@ -140,13 +154,13 @@ def test_a_failure_in_one_request_is_not_reported_as_a_rollback_to_another(serve
         yield from read(log, after, last, connection)
 
     def meanwhile(project, state):
-        monkeypatch.setattr(projects.Project, "checkpoint", checkpoint)
+        monkeypatch.setattr(projects.Project, "published", published)
         projects.Project(mine.name, mine.log, mine.signer).write("other", note("ahead"))
         with monkeypatch.context() as patch:
             patch.setattr(Log, "entries", lost)
             assert api.get("/entries").status_code == 503
-        return checkpoint(project, state)
+        return published(project, state)
 
-    monkeypatch.setattr(projects.Project, "checkpoint", meanwhile)
+    monkeypatch.setattr(projects.Project, "published", meanwhile)
     book.checkpoint()
     assert book.verify().size == 3
