@@ -65,3 +65,16 @@ def test_ruin_ends_a_forward_test_whose_backtest_once_doubled(served, book):
     development.iloc[5] = 1.2
     lost = pd.Series([-1.0], pd.DatetimeIndex(["2020-01-06"]))
     assert desk.post(desk.follow(development=development), lost).verdict == "decayed"
+
+
+def test_parting_two_datasets_clears_no_leak_of_a_pick_into_the_others_holdout(api):
+    for name in ("a", "b"):
+        api.open(name, name, new_dataset=True, replicates=999)
+        api.record([trial(9, with_sharpe(0, 500, 9))], name)
+        api.write(f"/searches/{name}/retractions", {"key": "t9", "reason": "a smoke test"})
+    seal(api, dataset="b")
+    api.record([trial(0, with_sharpe(3, 600))], "a")
+    selection = api.select("a")
+    assert not post(api, look(api, selection), with_sharpe(5, len(SEALED), 1))["confirmatory"]
+    api.write("/rulings", {"datasets": ["a", "b"], "reason": "only a smoke test"})
+    assert api.report("a")["verdict"] == "needs_holdout"

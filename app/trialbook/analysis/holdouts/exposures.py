@@ -74,7 +74,7 @@ def is_confirmatory(history: History, look: Entry[entries.Exposure], position: i
     sharing = {first.body.selection, *first.body.together}
     if not body.selection or first.body.holdout != body.holdout or body.selection not in sharing:
         return False
-    if not all(other.body.selection for other in others):
+    if not all(other.body.selection for other in others) or _is_parted(history, body.selection, holdout, position):
         return False
     for other in looks:
         if (other.body.holdout, other.body.selection) == (body.holdout, body.selection):
@@ -85,6 +85,12 @@ def is_confirmatory(history: History, look: Entry[entries.Exposure], position: i
     if backtested or followed.seen_by(history, holdout, body.selection, first.position, position):
         return False
     return not leaks_of(history, holdout, position, excuses).came_before(first.position, first.time)
+
+
+def _is_parted(history: History, selection: int, holdout: entries.Holdout, position: int) -> bool:
+    """Whether a ruling has put the selection on other data, whose trials this holdout does not watch."""
+    search = history.searches[history.get(entries.Selection, selection).body.search]
+    return search.dataset not in history.linked(holdout.dataset, position)
 
 
 def was_confirmatory(history: History, look: Entry[entries.Exposure]) -> bool:
