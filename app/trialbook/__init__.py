@@ -1,6 +1,7 @@
 """A research-record ledger: every trial on an append-only log, every winner judged against all of them."""
 
 import gc
+import sys
 from importlib import import_module
 from types import ModuleType
 from typing import TYPE_CHECKING, Any
@@ -28,12 +29,17 @@ _HOMES = {
 
 
 def _load(module: str) -> ModuleType:
-    """What an import makes is never garbage, and looking for some would add a tenth to its time."""
+    """What an import makes lives for good, and searching it for garbage would add a tenth to its time."""
+    if (name := f"trialbook.{module}") in sys.modules:
+        return import_module(name)  # It waits for another thread that is still importing.
     was_collecting = gc.isenabled()
     gc.disable()
     try:
-        return import_module(f"trialbook.{module}")
+        return import_module(name)
     finally:
+        if not gc.get_freeze_count():  # Together these move it to the oldest generation unread.
+            gc.freeze()
+            gc.unfreeze()
         if was_collecting:
             gc.enable()
 

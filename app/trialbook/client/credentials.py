@@ -7,7 +7,6 @@ from hashlib import sha256
 from typing import Self
 
 from trialbook import files
-from trialbook.schema.grants import Grant, is_grant
 
 # Long enough for a job to wait in a cluster's queue and then run for days.
 GRANT_SECONDS = 7 * 24 * 3600
@@ -54,10 +53,14 @@ class Credential:
 
     @property
     def is_grant(self) -> bool:
+        from trialbook.schema.grants import is_grant  # Connecting needs no grant, so it does not load them.
+
         return is_grant(self.bearer)
 
     def narrowed(self, project: str, search: str | None) -> Self:
         """A grant to record in one search. One that is a grant already stays as it is."""
+        from trialbook.schema.grants import Grant
+
         if self.is_grant:
             return self
         grant = Grant(project=project, search=search, expires=int(time.time()) + GRANT_SECONDS)

@@ -3,7 +3,7 @@
 from pydantic import Field
 
 from trialbook.record.protocol import Protocol
-from trialbook.schema.catalogue import SearchInfo as SearchInfo
+from trialbook.schema.catalogue import SearchInfo
 from trialbook.schema.holdouts import Exposure, HoldoutStatus
 from trialbook.schema.replies import Recorded, Reply
 

@@ -5,9 +5,9 @@ from typing import Literal, TypeAlias
 from pydantic import Field
 
 from trialbook.record.decisions import Verdict
+from trialbook.schema.catalogue import SearchInfo
 from trialbook.schema.claims import Claim, Side
 from trialbook.schema.headlines import number
-from trialbook.schema.listings import SearchInfo
 from trialbook.schema.replies import Finding, Reply
 from trialbook.schema.reports import NextStep
 from trialbook.schema.wording import plural
