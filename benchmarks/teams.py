@@ -24,8 +24,9 @@ from trialbook.server.project import Project
 from trialbook.server.writes import forward, holdouts, searches
 
 DATASET, PERIODS, TRIALS, YEAR, YOUNG = "market", 504, 30, 250, 25
-# Posting every forward test daily would take minutes, so this many are, and the rest get their year in one post.
-DAILY_TESTS = 5
+# Posting every forward test daily would take minutes. This many are, for each of two lengths. Of the rest, the first
+# get their year in one post, and any others stay open with no returns.
+DAILY_TESTS, _POSTED_TESTS = 5, 200
 _HOLDOUT_PERIODS = 60
 DATES = days(PERIODS + 2 * YEAR)
 
@@ -106,7 +107,7 @@ class Year:
         tests = [self.write(partial(forward.follow, post, clock, log)) for post in posts]
         clock.set(str(DATES[-1]))
         self.tests = {YOUNG: keys[:DAILY_TESTS], YEAR: keys[DAILY_TESTS : 2 * DAILY_TESTS]}
-        for key, test in zip(keys, tests, strict=True):
+        for key, test in zip(keys[:_POSTED_TESTS], tests, strict=False):
             dates = DATES[PERIODS:][: YOUNG if key in self.tests[YOUNG] else YEAR].astype(str)
             daily = key in self.tests[YOUNG] + self.tests[YEAR]
             for part in np.split(dates, len(dates) if daily else 1):

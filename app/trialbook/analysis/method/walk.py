@@ -66,7 +66,9 @@ def _withdrawn(attempt: Attempt) -> bool:
 
 
 def _walk(funnel: Funnel) -> Walk | None:
-    held = [fold for fold in _held(funnel) if len(fold.values)]
+    folds = enumerate(fold for fold in _held(funnel) if len(fold.values))
+    # Only the first fold's training is used, and a thousand copies of a long series would not fit in memory.
+    held = [replace(fold, trained=np.empty(0)) if number else fold for number, fold in folds]
     if sum(len(fold.values) for fold in held) < MIN_BLOCKS:
         return None
     family, first = funnel.family, held[0]

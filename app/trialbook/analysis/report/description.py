@@ -10,7 +10,8 @@ from trialbook.analysis.report.diagnostics import Workings
 from trialbook.analysis.report.stages import shown_stages
 from trialbook.analysis.report.statistics import statistics_of
 from trialbook.analysis.report.table import Table
-from trialbook.analysis.series.panel import Remembering, Source
+from trialbook.analysis.series.panel import Source
+from trialbook.analysis.series.remembering import Remembering
 from trialbook.record.entries import Manual
 from trialbook.record.history import History, SearchLog
 from trialbook.schema.replies import Finding

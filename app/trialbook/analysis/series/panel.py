@@ -18,7 +18,7 @@ from trialbook.errors import InvalidError
 from trialbook.record import stamps
 from trialbook.record.protocol import Factor
 from trialbook.record.protocol import Protocol as SearchProtocol
-from trialbook.record.series import Blob, Blobs, Floats, Series, Times, as_times, as_values
+from trialbook.record.series import Blobs, Floats, Series, Times, as_times, as_values
 from trialbook.runners import Runner, in_process
 from trialbook.stats.factors import intercept_series
 from trialbook.stats.panel import ArrayPanel, Index, Job, Panel
@@ -54,29 +54,6 @@ class Source:
     def key(self, *inputs: Any) -> Hashable:
         """None if nothing is kept."""
         return (self.scope, sha256(pickle.dumps(inputs)).digest()) if self.shelf.room else None
-
-
-@dataclass
-class Remembering:
-    """Keeps what it has read, up to a budget, for an analysis's later passes. It pickles empty."""
-
-    blobs: Blobs
-    room: int = 384 * 2**20
-    kept: dict[str, Blob] = field(default_factory=dict)
-
-    def __reduce__(self) -> tuple[Any, ...]:
-        return Remembering, (self.blobs, 0)
-
-    def read(self, hashes: Sequence[str]) -> list[Blob]:
-        missing = list(dict.fromkeys(digest for digest in hashes if digest not in self.kept))
-        fresh = dict(zip(missing, self.blobs.read(missing) if missing else (), strict=True))
-        if (size := sum(map(len, fresh.values()))) <= self.room:
-            self.room -= size
-            self.kept.update(fresh)
-        return [fresh.get(digest) or self.kept[digest] for digest in hashes]
-
-    def forget(self) -> None:
-        self.room, self.kept = 0, {}
 
 
 class Excess(NamedTuple):
