@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 
 from tests.ledgers import shared
 from trialbook.errors import UnknownVersionError, VerificationError
-from trialbook.record import canonical, entries
+from trialbook.record import canonical, encoding, entries
 
 names = st.text(max_size=6).filter(lambda name: name != canonical.INTEGER_TAG)
 scalars = st.none() | st.booleans() | st.integers(-(2**70), 2**70) | st.floats(allow_nan=False, allow_infinity=False)
@@ -57,17 +57,17 @@ def test_the_quick_way_writes_what_the_reference_package_does(value):
 @example({"seed": 2**64 - 1, "big": 2.0**53, "bigger": 9.99e20, "text": ':1234567890123456,"$int"'}, "a", None)
 def test_an_entry_is_canonical_and_reads_back(params, text, key):
     trial = entries.Trial(kind="trial", search=text, key=text, attempt=1, status="failed", params=params)
-    data = entries.envelope(text, "2024-01-01T00:00:00.000000Z", key)("trial", entries.body_bytes(trial), 7)
+    data = encoding.envelope(text, "2024-01-01T00:00:00.000000Z", key)("trial", encoding.body_bytes(trial), 7)
     assert canonical.dumps(canonical.loads(data)) == data
-    entry = entries.parse(data, 7)
+    entry = encoding.parse(data, 7)
     assert (entry.body, entry.author, entry.idempotency_key) == (trial, text, key)
 
 
 def test_a_later_format_is_told_apart_from_damage():
-    data = entries.envelope("a", "t", None)("dataset", entries.body_bytes(entries.Dataset(name="d")), 1)
+    data = encoding.envelope("a", "t", None)("dataset", encoding.body_bytes(entries.Dataset(name="d")), 1)
     with pytest.raises(UnknownVersionError, match="format 2"):
-        entries.parse(data.replace(b'"format":1', b'"format":2'), 1)
+        encoding.parse(data.replace(b'"format":1', b'"format":2'), 1)
     with pytest.raises(VerificationError, match="Entry 1 is not"):
-        entries.parse(data.replace(b"name", b"nane"), 1)
+        encoding.parse(data.replace(b"name", b"nane"), 1)
     with pytest.raises(UnknownVersionError, match="Upgrade"):
-        entries.parse(data.replace(b"dataset", b"novelty"), 1)
+        encoding.parse(data.replace(b"dataset", b"novelty"), 1)

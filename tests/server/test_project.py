@@ -9,7 +9,7 @@ import pytest
 
 from tests.ledgers import days, noise, trial
 from trialbook.client.trials import result
-from trialbook.record import entries
+from trialbook.record import encoding, entries
 from trialbook.record.history import History
 from trialbook.record.series import Calendar
 from trialbook.record.tree import Tree
@@ -22,13 +22,13 @@ from trialbook.server.writes.trials import Recording
 
 STEPS = [
     (Recording, "decide"),
-    (entries, "body_bytes"),
+    (encoding, "body_bytes"),
     (Log, "copying"),
     (Log, "lock"),
     (Log, "head"),
     (Log, "entries"),
-    (entries, "parse_checked"),
-    (entries, "envelope"),
+    (encoding, "parse_checked"),
+    (encoding, "envelope"),
     (Log, "append"),
     (Tree, "append"),
     (History, "add"),

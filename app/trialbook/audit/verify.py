@@ -12,7 +12,7 @@ from trialbook.audit import bundle
 from trialbook.audit.carried import Carried
 from trialbook.audit.witnessed import Witnessed, dated, hear, require_whole
 from trialbook.errors import InvalidError, UnknownVersionError, VerificationError
-from trialbook.record import canonical, entries, limits
+from trialbook.record import canonical, encoding, limits
 from trialbook.record.checkpoints import Checkpoint, keys_for
 from trialbook.record.cosignatures import Cosignature, WitnessKey
 from trialbook.record.history import History
@@ -148,7 +148,7 @@ def _read_entries(file: BinaryIO, checkpoint: Checkpoint) -> tuple[History, Tree
             raise VerificationError(f"Entry {position} was changed: its bytes do not have its leaf hash.")
         try:
             if not later_format:
-                history.add(entries.parse(data, position), leaf)
+                history.add(encoding.parse(data, position), leaf)
         except UnknownVersionError as error:
             later_format = error  # Believed only once the root shows that the ledger wrote it.
     if tree.root(tree.size) != checkpoint.root:

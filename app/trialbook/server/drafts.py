@@ -5,7 +5,7 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 
 from trialbook.errors import InvalidError, TooLargeError, TrialbookError
-from trialbook.record import entries, limits
+from trialbook.record import encoding, limits
 from trialbook.record.entries import Body, Entry
 from trialbook.record.history import History, series_of
 from trialbook.record.series import Blob
@@ -114,24 +114,24 @@ class Draft:
                     if digest in self._series:
                         store(digest, self._series.pop(digest))
                         self._copied.add(digest)
-                self._encoded.append(entries.body_bytes(body))
+                self._encoded.append(encoding.body_bytes(body))
 
     def _encode(self) -> list[bytes]:
-        self._encoded = self._encoded or list(map(entries.body_bytes, self._plan.bodies))
+        self._encoded = self._encoded or list(map(encoding.body_bytes, self._plan.bodies))
         return self._encoded
 
     def append(self, connection: Connection, state: State, author: str, key: str | None) -> list[Added] | None:
         """None if the log has gone beyond `state`."""
         self.plan_for(state)
         self._put_deposits(connection)
-        envelope = entries.envelope(author, self._plan.time or self._clock(), key)
+        envelope = encoding.envelope(author, self._plan.time or self._clock(), key)
         bodies = enumerate(zip(self._plan.bodies, self._encode(), strict=True), state.size + 1)
         if not (data := [envelope(body.kind, encoded, position) for position, (body, encoded) in bodies]):
             return []
         if max(map(len, data)) > limits.ENTRY_BYTES:
             raise TooLargeError(f"An entry takes at most {limits.ENTRY_BYTES:,} bytes.")
         # Each is read back before it is stored, since one that cannot be read could never be removed.
-        parsed = [entries.parse(encoded, position) for position, encoded in enumerate(data, state.size + 1)]
+        parsed = [encoding.parse(encoded, position) for position, encoded in enumerate(data, state.size + 1)]
         leaves = list(map(leaf_hash, data))
         if not self._log.append(connection, state.head, leaves, data, self._series):
             return None

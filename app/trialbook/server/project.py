@@ -6,7 +6,7 @@ from contextlib import ExitStack, nullcontext
 from dataclasses import dataclass
 
 from trialbook.errors import VerificationError
-from trialbook.record import entries
+from trialbook.record import encoding
 from trialbook.record.checkpoints import Checkpoint, keys_for
 from trialbook.record.entries import Body, Entry
 from trialbook.record.history import History
@@ -106,6 +106,6 @@ class Project:
 def _parsed(rows: Iterable[Row], position: int, size: int) -> Iterator[Added]:
     for _, leaf, data in rows:
         position += 1
-        yield leaf, entries.parse_checked(data, leaf, position)
+        yield leaf, encoding.parse_checked(data, leaf, position)
     if position != size:
         raise VerificationError(f"Entry {position + 1} is missing from the database. Restore a backup.")

@@ -7,7 +7,8 @@ from typing import Any, TypeVar
 from trialbook.analysis.holdouts import exposures
 from trialbook.analysis.series.panel import Excess, Row, load_row
 from trialbook.record import stamps
-from trialbook.record.entries import Entry, Revision, Trial, parse_checked
+from trialbook.record.encoding import parse_checked
+from trialbook.record.entries import Entry, Revision, Trial
 from trialbook.record.history import DatasetLog, History, SearchLog, count_upto, upto
 from trialbook.record.series import Blobs
 from trialbook.schema.catalogue import DatasetInfo, RevisionInfo, SearchInfo
