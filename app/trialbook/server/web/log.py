@@ -9,7 +9,8 @@ from fastapi.responses import RedirectResponse
 
 from trialbook.analysis.report import chronicle, listings
 from trialbook.errors import NotFoundError
-from trialbook.record.entries import FORMATS, Body, Entry
+from trialbook.record.encoding import FORMATS
+from trialbook.record.entries import Body, Entry
 from trialbook.record.history import History
 from trialbook.record.signed_notes import encode
 from trialbook.server.api.access import Offset
