@@ -84,7 +84,8 @@ def resample(
     blocking = choose_blocks(panel, sketch, winner, min_length or 1)
     found = survey(panel, sketch, blocking, design.two_sided)
     outside = count - int(np.count_nonzero(found.resampled))
-    walked = walk(found, design, panel.periods, outside > 0)
+    terms = "walk", design, blocking.blocks, found.statistic.tobytes(), outside > 0
+    walked = panel.once(terms, lambda: walk(found, design, panel.periods, outside > 0))
     order, adjusted, union, pooled = walked.order, np.ones(panel.trials), np.zeros(panel.trials), None
     if outside and len(order):
         # Trials of distinct skewness stand in for the rest, so that near-copies cannot dilute the pool.
