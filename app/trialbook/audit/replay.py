@@ -62,7 +62,7 @@ def replay(verified: Verified, progress: Callable[[str, int, int], None] = Sourc
     replayed = []
     for entry in sorted(_in_scope(history, verified.search), key=lambda entry: entry.position):
         try:
-            replayed.append(_REPLAYERS[type(entry.body)](history, entry, source))
+            replayed.append(_REPLAYERS[type(entry.body)](verified, entry, source))
         except (InvalidError, NotFoundError, ValidationError) as error:
             raise VerificationError(f"Entry {entry.position} cannot be recomputed: {error}") from None
     return replayed
@@ -81,27 +81,32 @@ def _in_scope(history: History, search: str | None) -> list[Entry[Any]]:
     return [*chosen.values(), *tested, *followed, *registered]
 
 
-def _replay_forward(history: History, entry: Entry[Forward], source: Source) -> Replayed:
+def _replay_forward(verified: Verified, entry: Entry[Forward], source: Source) -> Replayed:
+    history = verified.history
     log = history.forward[entry.position]
     return Replayed(log.id, "forward test", log.search, list(forward.comparisons(history, log, source.blobs)))
 
 
-def _replay_placebo(history: History, entry: Entry[Placebo], source: Source) -> Replayed:
-    compared = placebos.comparisons(history, history.placebo(entry.position), source.blobs)
+def _replay_placebo(verified: Verified, entry: Entry[Placebo], source: Source) -> Replayed:
+    compared = placebos.comparisons(verified.history, verified.history.placebo(entry.position), source.blobs)
     return Replayed(entry.position, "placebo", entry.body.search, list(compared))
 
 
-def _replay_look(history: History, entry: Entry[Outcome], source: Source) -> Replayed:
-    outcome, look = entry.body, Look.of(history, entry.body.exposure)
+def _replay_look(verified: Verified, entry: Entry[Outcome], source: Source) -> Replayed:
+    """Twins are on other data, so only a bundle of the whole project has the series to find them again."""
+    outcome, look, at = entry.body, Look.of(verified.history, entry.body.exposure), entry.position - 1
     method = versions.recorded_by(outcome.test.get("method_version"), entry.position)
-    test = method.test_look(look, Results.of(outcome, entry.position - 1), source.blobs).model_dump(mode="json")
-    return Replayed(
-        entry.position, "holdout test", look.search.name, list(compare(outcome.test, test, _REQUIRED_OF_LOOK))
-    )
+    test = method.test_look(look, Results.of(outcome, at), source.blobs).model_dump(mode="json")
+    comparisons = list(compare(outcome.test, test, _REQUIRED_OF_LOOK))
+    if verified.search is None:
+        twins = method.twins(look.history, look.holdout, look.selection, at, source.blobs, outcome.series)
+        comparisons += compare(outcome.twins, twins, name="twins")
+    return Replayed(entry.position, "holdout test", look.search.name, comparisons)
 
 
-def _replay_selection(history: History, entry: Entry[Selection], source: Source) -> Replayed:
-    body, log = entry.body, history.searches[entry.body.search]
+def _replay_selection(verified: Verified, entry: Entry[Selection], source: Source) -> Replayed:
+    history, body = verified.history, entry.body
+    log = history.searches[body.search]
     method = versions.recorded_by(body.report.get("method_version"), entry.position)
     if not log.opening.position <= body.at < entry.position:
         raise InvalidError(f"it claims position {body.at}.")
@@ -144,7 +149,7 @@ def _retired(entry: Entry[Selection]) -> list[str]:
     return retired
 
 
-_REPLAYERS: dict[type, Callable[[History, Entry[Any], Source], Replayed]] = {
+_REPLAYERS: dict[type, Callable[[Verified, Entry[Any], Source], Replayed]] = {
     Selection: _replay_selection,
     Outcome: _replay_look,
     Forward: _replay_forward,

@@ -1,12 +1,17 @@
 """Claims, where they meet sides, retractions and one another."""
 
+from dataclasses import replace
+
 import pandas as pd
 import pytest
 
+import trialbook
 from benchmarks.nulls import NULLS
 from tests.following import Desk, returns
 from tests.ledgers import days, grid, trial
 from tests.looks import DEVELOPMENT, SEALED, chosen, claimed, look, post, seal, with_sharpe
+from trialbook.analysis.holdouts import twins
+from trialbook.analysis.method import versions
 
 
 def test_a_confirmed_loss_does_not_confirm_the_same_series_as_a_gain(api):
@@ -78,3 +83,18 @@ def test_parting_two_datasets_clears_no_leak_of_a_pick_into_the_others_holdout(a
     assert not post(api, look(api, selection), with_sharpe(5, len(SEALED), 1))["confirmatory"]
     api.write("/rulings", {"datasets": ["a", "b"], "reason": "only a smoke test"})
     assert api.report("a")["verdict"] == "needs_holdout"
+
+
+@pytest.mark.parametrize("hidden", [False, True])
+def test_replay_finds_a_twin_that_the_ledger_left_out(api, book, tmp_path, monkeypatch, hidden):
+    results = with_sharpe(3, len(SEALED), 1)
+    api.open("futures", "es")
+    api.record([trial(0, 2 * results)], "futures", SEALED)
+    selection = chosen(api)
+    seal(api)
+    with monkeypatch.context() as patch:
+        if hidden:
+            patch.setattr(versions, "newest", lambda: replace(versions.METHOD_2, twins=twins.none))
+        assert post(api, look(api, selection), results)["confirmatory"] == hidden
+    _, replayed = trialbook.replay(trialbook.verify(book.export(tmp_path / "bundle"), book.verifier_key()))
+    assert [value.name for value in replayed.comparisons if not value.agrees] == ["twins"] * hidden

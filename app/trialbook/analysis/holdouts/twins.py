@@ -1,7 +1,8 @@
 """The leak through a twin: the same strategy, run on the sealed dates of data that moves with this one."""
 
 from collections import defaultdict
-from collections.abc import Hashable, Iterator, Sequence
+from collections.abc import Callable, Hashable, Iterator, Sequence
+from typing import TypeAlias
 
 import numpy as np
 
@@ -17,18 +18,21 @@ from trialbook.record.series import Blobs, Floats, Series, Times
 CLOSE = 0.7
 # On this many dates, unrelated series are that close once in 7,000 times.
 _MIN_SHARED = 24
+# The ids of the trials that spoil a selection's look, given the log up to a position and any results of the look.
+FindTwins: TypeAlias = Callable[[History, Holdout, Selection, int, Blobs, Sequence[Series]], list[int]]
 
 
 def find(
-    history: History, holdout: Holdout, selection: Selection, before: int, blobs: Blobs, results: Sequence[Series] = ()
+    history: History, holdout: Holdout, selection: Selection, position: int, blobs: Blobs, results: Sequence[Series]
 ) -> list[int]:
-    """The first twin of each pick that has one, among trials recorded before position `before`.
+    """The first twin of each pick that has one, among trials recorded before the holdout's first look.
 
     A pick is compared by its development series, and by its `results` on the sealed dates once there are any.
     A combined pick is compared member by member.
     """
+    before = _first_look(history, holdout, position) or position
     alike: defaultdict[Hashable, list[Entry[Trial]]] = defaultdict(list)
-    for entry in _on_other_data(history, holdout, before):
+    for entry in _on_other_data(history, holdout, before, position):
         for name in _names(entry.body):
             alike[name].append(entry)
     log, found = history.searches[selection.search], []
@@ -46,9 +50,22 @@ def find(
     return list(dict.fromkeys(found))
 
 
-def _on_other_data(history: History, holdout: Holdout, before: int) -> Iterator[Entry[Trial]]:
+def none(
+    history: History, holdout: Holdout, selection: Selection, position: int, blobs: Blobs, results: Sequence[Series]
+) -> list[int]:
+    """Only trials on the same data are leaks."""
+    return []
+
+
+def _first_look(history: History, holdout: Holdout, position: int) -> int:
+    """Its position, or 0. What ran after it cannot have shaped a selection that it froze."""
+    looks = upto(history.holdouts[holdout.name].exposures, position)
+    return next((entry.position for entry in looks if entry.body.selection), 0)
+
+
+def _on_other_data(history: History, holdout: Holdout, before: int, position: int) -> Iterator[Entry[Trial]]:
     """One step of each attempt that ran on the sealed dates under a dataset that is not linked to this one."""
-    linked, seen = history.linked(holdout.dataset, history.size), set()
+    linked, seen = history.linked(holdout.dataset, position), set()
     for dataset, table in list(index_of(history).footprints.items()):
         for trials in () if dataset in linked else table.touching(holdout, before):
             for entry in upto(trials, before):

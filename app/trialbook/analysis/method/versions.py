@@ -10,8 +10,9 @@ from trialbook.analysis.claims.standing import Standing
 from trialbook.analysis.family import attempts, members, openness, unseen
 from trialbook.analysis.family.attempts import FoldAttempts
 from trialbook.analysis.family.members import CountUnseen, Family, Member
-from trialbook.analysis.holdouts import method_1
+from trialbook.analysis.holdouts import method_1, twins
 from trialbook.analysis.holdouts.looks import Look, Results, Tested
+from trialbook.analysis.holdouts.twins import FindTwins
 from trialbook.analysis.method import chances, deflation, eligibility, primary, project
 from trialbook.analysis.method.eligibility import Eligibility
 from trialbook.analysis.method.funnel import Funnel
@@ -51,7 +52,8 @@ class Method:
     primary_test: Callable[[Inference, DeflatedSharpe | Unavailable], Primary]
     doubts: Callable[[Inference, Primary], Iterable[stats.Doubt]]
     across_families: AcrossFamilies
-    # Out of sample: the test of a look's picks, and the verdict that looks leave a pick with.
+    # Out of sample: what spoils a look, the test of its picks, and the verdict that looks leave a pick with.
+    twins: FindTwins
     holdout_test: Callable[[Look, Results, Blobs], Tested]
     standing: Standing
 
@@ -78,12 +80,14 @@ METHOD_1 = Method(
     primary_test=primary.of_last_window,
     doubts=primary.doubts_counting_extensions,
     across_families=project.not_adjusted,
+    twins=twins.none,
     holdout_test=method_1.holm_across_picks,
     standing=method_1.must_pass_every_holdout,
 )
 METHOD_2 = replace(
     METHOD_1,
     version=2,
+    twins=twins.find,
     holdout_test=results.within_budget,
     standing=standing.latest_decisive_claim,
     attempts=attempts.latest_standing,

@@ -3,12 +3,12 @@
 from collections import ChainMap
 from hashlib import sha256
 
-from trialbook.analysis.holdouts import costs, twins
+from trialbook.analysis.holdouts import costs
 from trialbook.analysis.holdouts.looks import Look, Results
 from trialbook.analysis.method import versions
 from trialbook.errors import ConflictError, ForbiddenError, InvalidError
 from trialbook.record.entries import Deposit, Entry, Exposure, Holdout, Outcome, Pick, Selection
-from trialbook.record.history import History, HoldoutLog, find
+from trialbook.record.history import History, find
 from trialbook.record.protocol import Protocol
 from trialbook.record.series import Blob, Blobs, Calendar, Observations, Series, Staged
 from trialbook.schema.posts import ExposurePost, OutcomePost, SealPost, blame, calendar_of, observe
@@ -62,24 +62,18 @@ def expose(name: str, post: ExposurePost, author: str, stored: Blobs, history: H
             "Nothing was written. Look at that one, or to go on even so, set force (--force).",
             "force",
         )
-    before = _first_look(log) or history.size
     looks = (
         Exposure(
             holdout=name,
             selection=id,
             look=post.look,
             together=chosen if len(chosen) > 1 else [],
-            twins=twins.find(history, holdout, selection, before, stored),
+            twins=versions.newest().twins(history, holdout, selection, history.size, stored, ()),
         )
         for id, selection in selections.items()
         if id not in taken
     )
     return Plan(list(looks))
-
-
-def _first_look(log: HoldoutLog) -> int:
-    """Its position, or 0. What ran after it cannot have shaped a selection that it froze."""
-    return next((entry.position for entry in log.exposures if entry.body.selection), 0)
 
 
 def _testable(history: History, holdout: Holdout, id: int) -> Selection:
@@ -142,9 +136,8 @@ def conclude(exposure: int, post: OutcomePost, author: str, stored: Blobs, histo
         if earlier.body.model_copy(update={"twins": [], "test": {}}) != posted:
             raise ConflictError(f"Exposure {exposure} already has other results. A look takes one.", "trials")
         return Plan()
-    staged = Staged(blobs, stored)
-    first_look = _first_look(history.holdouts[look.holdout.name])
-    leaked = twins.find(history, look.holdout, look.selection, first_look, staged, series)
+    staged, method = Staged(blobs, stored), versions.newest()
+    leaked = method.twins(history, look.holdout, look.selection, history.size, staged, series)
     outcome = posted.model_copy(update={"twins": leaked})
-    test = versions.newest().test_look(look, Results.of(outcome, history.size), staged)
+    test = method.test_look(look, Results.of(outcome, history.size), staged)
     return Plan([outcome.model_copy(update={"test": test.model_dump(mode="json")})], blobs)
