@@ -108,9 +108,10 @@ def test_the_commands_go_from_a_reserve_to_the_gate(book, cli, tmp_path):
     assert exposed.out.count("is confirmatory") == exposed.out.count("its power is") == 2
     exposure = cli("claims", "--search", "a", "--json").json()[0]["id"]
     refused = cli("gate", "a")
-    assert (refused.code, f"Post the results of look {exposure}." in refused.out) == (1, True)
+    assert (refused.code, f"Record the results of look {exposure}." in refused.out) == (1, True)
     later(4).rename("returns").to_csv(tmp_path / "a.csv", index_label="date")
     assert cli("conclude", exposure, tmp_path / "a.csv").out.startswith(f"Look {exposure}: confirmed.")
     passed = cli("gate", "a")
     assert (passed.code, "is confirmed: annual Sharpe 4" in passed.out) == (0, True)
+    assert "Trials counted" in passed.out
     assert "pending" in cli("claims").out

@@ -54,5 +54,6 @@ def gate(
     decided = ledger.gate(ids[-1], require, max_alpha, side)
     title = f"Selection {decided.selection} {'passes' if decided.passed else 'does not pass'}: {decided.verdict}."
     reasons = (f"{reason.message} {reason.remedy or ''}".strip() for reason in decided.reasons)
-    say(as_json, decided, title, *reasons, *(f"  {line}" for line in decided.evidence))
+    figures = (f"  {figure.label:<29} {figure.value}" for figure in decided.key_figures if figure.name != "claim")
+    say(as_json, decided, title, *reasons, "", *figures, "", *(f"  {line}" for line in decided.evidence))
     raise typer.Exit(not decided.passed)

@@ -33,8 +33,9 @@ if TYPE_CHECKING:
     from trialbook.client.overview import Overview
     from trialbook.client.reports import Selection
     from trialbook.client.search import Search
-    from trialbook.schema.claims import Claim, Gate, Requirement, Side
+    from trialbook.schema.claims import Claim, Side
     from trialbook.schema.forward import ForwardTest
+    from trialbook.schema.gate import Gate, Requirement
     from trialbook.schema.holdouts import Exposure, HoldoutStatus, SealedHoldout
     from trialbook.schema.log import LogEntry, Witnessing
 
@@ -234,7 +235,7 @@ class Book:
         side: Side | None = None,
     ) -> Gate:
         """Whether a selection may be deployed, and why. The result is true if it passes."""
-        from trialbook.schema.claims import Gate
+        from trialbook.schema.gate import Gate
 
         self.sync()
         route = path("selections", selection if isinstance(selection, int) else selection.id, "gate")

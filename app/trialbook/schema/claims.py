@@ -1,14 +1,13 @@
-"""Claims, the plan for one, and the gate that reads them."""
+"""Claims, and the plan for one."""
 
 from typing import Literal, TypeAlias
 
 from pydantic import Field
 
-from trialbook.schema.replies import Finding, Reply
+from trialbook.schema.replies import Reply
 
 LookResult: TypeAlias = Literal["confirmed", "not_confirmed", "inconclusive"]
 ClaimResult: TypeAlias = Literal["pending", LookResult, "running", "decayed", "ended"]
-Requirement: TypeAlias = Literal["confirmed", "significant", "needs_holdout"]
 Side: TypeAlias = Literal["greater", "less"]
 
 
@@ -77,16 +76,3 @@ class Plan(Reply):
 
     def __str__(self) -> str:
         return self.summary
-
-
-class Gate(Reply):
-    selection: int
-    verdict: str
-    passed: bool
-    objections: list[str] = Field(description="The message of each reason against.")
-    reasons: list[Finding] = Field(description="Why it does not pass, with what to do.")
-    evidence: list[str] = Field(description="What the verdict rests on.")
-    claims: list[Claim] = Field(description="Those of the winner, under other names too, and those of its other picks.")
-
-    def __bool__(self) -> bool:
-        return self.passed

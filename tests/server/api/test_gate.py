@@ -15,13 +15,14 @@ def against(api, selection, **terms):
 
 def test_it_says_what_is_missing_at_each_step_and_what_a_pass_rests_on(api):
     selection = chosen(api)
-    assert "unspent holdout" in gate(api, selection)["reasons"][0]["remedy"]
+    assert gate(api, selection)["reasons"][0]["remedy"] == selection["next_step"]["text"]
     seal(api)
     exposure = look(api, selection)
-    assert gate(api, selection)["reasons"][0]["remedy"] == f"Post the results of look {exposure['id']}."
+    assert gate(api, selection)["reasons"][0]["remedy"] == f"Record the results of look {exposure['id']}."
     post(api, exposure, with_sharpe(3, len(SEALED), 1))
     passed = gate(api, selection)
     assert passed["passed"]
+    assert passed["key_figures"] == api.read(f"/selections/{selection['id']}")["key_figures"]
     assert "is confirmed: annual Sharpe 3" in passed["evidence"][1]
     api.write("/searches/s/retractions", {"key": "t0", "reason": "a bug"})
     assert against(api, selection) == {"selected_trial_retracted"}
@@ -33,6 +34,15 @@ def test_an_in_sample_pass_must_hold_on_the_history_as_it_is_now(api):
     assert against(api, selection) == {"verdict_too_low"}
     api.record([trial(1, with_sharpe(3, 500, 1))])
     assert against(api, selection, require="needs_holdout") == {"history_changed"}
+
+
+def test_a_manual_choice_is_held_to_its_own_verdict_and_not_to_the_rules_winner(api):
+    api.open(space=grid(2), replicates=999)
+    api.record_all([with_sharpe(4, 500), with_sharpe(3, 500, 1)])
+    selection = api.select(manual={"key": "t1", "reason": "cheaper to trade", "code": "by hand"})
+    assert against(api, selection, require="significant") == set()
+    api.write("/searches/s/retractions", {"key": "t1", "reason": "a bug"})
+    assert against(api, selection, require="significant") == {"selected_trial_retracted", "history_changed"}
 
 
 def test_a_loose_alpha_passes_only_if_the_gate_allows_it(api):

@@ -11,7 +11,8 @@ from trialbook.analysis.holdouts.findings import of_exposure
 from trialbook.record import entries
 from trialbook.record.history import History, upto
 from trialbook.schema.claim_wording import told
-from trialbook.schema.claims import Claim, Gate, Requirement, Side
+from trialbook.schema.claims import Claim, Side
+from trialbook.schema.gate import Gate, Requirement
 from trialbook.schema.headlines import number
 from trialbook.schema.replies import Finding
 from trialbook.schema.reports import Report, Selection
@@ -49,11 +50,11 @@ def decide(history: History, selection: Selection, now: Report | None, terms: Te
     lineage = standing.lineage_of(history, history.get(entries.Selection, selection.id).body, position)
     reasons = [
         *(finding for finding in selection.since if finding.code in _FATAL),
-        *_of_verdict(selection, lineage, now, terms),
+        *_of_verdict(selection, now, terms),
         *_of_claims(history, lineage),
         *_of_forward_tests(history, lineage, position, time),
         *_of_alpha(lineage.deciding.alpha if lineage.deciding else (now or selection.report).alpha, terms),
-        *_of_side(selection.report, terms),
+        *_of_side(selection.report, lineage.deciding, terms),
     ]
     return Gate(
         selection=selection.id,
@@ -67,16 +68,17 @@ def decide(history: History, selection: Selection, now: Report | None, terms: Te
             *_spoiled_looks(history, selection, position),
             *(finding.message for finding in selection.since if finding.code in _NOTED),
         ],
+        key_figures=selection.key_figures,
         claims=selection.claims,
     )
 
 
-def _of_verdict(selection: Selection, lineage: Lineage, now: Report | None, terms: Terms) -> Iterator[Finding]:
+def _of_verdict(selection: Selection, now: Report | None, terms: Terms) -> Iterator[Finding]:
     if (verdict := verdict_of(selection)) not in _MEETS[terms.require]:
         yield Finding(
             code="verdict_too_low",
             message=f"Its verdict is {verdict}, and the gate requires {terms.require}.",
-            remedy=_next_step(lineage),
+            remedy=selection.next_step.text if selection.next_step else None,
         )
         yield from (finding for finding in selection.since if finding.code == "judged_differently")
     elif now and (now.verdict not in _MEETS[terms.require] or _winner(now) != _winner(selection.report)):
@@ -85,15 +87,6 @@ def _of_verdict(selection: Selection, lineage: Lineage, now: Report | None, term
             message=f"The history has changed since: now {_winner(now)} wins, with {now.verdict}.",
             remedy="Read the search's report, and select again.",
         )
-
-
-def _next_step(lineage: Lineage) -> str:
-    waiting = {claim.result: claim for claim in lineage.own if not claim.void}
-    if claim := waiting.get("pending"):
-        return f"Post the results of look {claim.id}."
-    if claim := waiting.get("running"):
-        return f"Go on posting to forward test {claim.id}."
-    return "Look at an unspent holdout, or follow the selection forward."
 
 
 def _of_claims(history: History, lineage: Lineage) -> Iterator[Finding]:
@@ -130,12 +123,11 @@ def _of_alpha(alpha: float, terms: Terms) -> Iterator[Finding]:
         )
 
 
-def _of_side(report: Report, terms: Terms) -> Iterator[Finding]:
-    """A protocol that names one direction has asked for it."""
-    side = report.direction
-    if side == "two_sided":
-        winner = report.winner
-        side = "less" if winner and (winner.mean or winner.sharpe or winner.ic or winner.score or 0) < 0 else "greater"
+def _of_side(report: Report, deciding: Claim | None, terms: Terms) -> Iterator[Finding]:
+    """A protocol that names one direction has asked for it. A pass out of sample is for the side that it found."""
+    side = report.side or "greater"
+    if deciding and deciding.has_passed and (found := deciding.annual_sharpe or deciding.ic):
+        side = "less" if found < 0 else "greater"
     if side != (terms.side or ("greater" if report.direction == "two_sided" else side)):
         what = "loses: its mean is below zero" if side == "less" else "gains: its mean is above zero"
         yield Finding(

@@ -18,7 +18,7 @@ from trialbook.analysis.report.description import Description
 from trialbook.analysis.report.guidance import guidance
 from trialbook.analysis.report.next_steps import Situation
 from trialbook.record.decisions import Verdict
-from trialbook.record.entries import Entry, Selection
+from trialbook.record.entries import Entry, Pick, Selection
 from trialbook.record.history import History, SearchLog, count_upto, upto
 from trialbook.schema import reports
 from trialbook.schema.holdouts import HoldoutStatus
@@ -39,6 +39,16 @@ def record(description: Description, position: int) -> Selection:
     )
 
 
+def recorded_report(selection: Selection) -> Report:
+    """With its winner's side, where it has none: format 1 records no side, nor does a winner that was not tested."""
+    report = Report.model_validate({**selection.report, "decision": selection.decision}, extra="ignore")
+    if report.side or not (winner := report.winner):
+        return report
+    lost = (winner.mean or winner.sharpe or winner.ic or winner.score or 0) < 0
+    is_less = report.direction == "less" or (report.direction == "two_sided" and lost)
+    return report.model_copy(update={"side": "less" if is_less else "greater"})
+
+
 def is_of_earlier_method(selection: Selection) -> bool:
     return bool(selection.report["method_version"] < versions.newest().version)
 
@@ -46,7 +56,7 @@ def is_of_earlier_method(selection: Selection) -> bool:
 def read(history: History, entry: Entry[Selection], position: int, today: Judgement | None = None) -> reports.Selection:
     """`today` is the newest method's judgement of the same entries, for a selection of an earlier method."""
     body, log = entry.body, history.searches[entry.body.search]
-    report = Report.model_validate({**body.report, "decision": body.decision}, extra="ignore")
+    report = recorded_report(body)
     lineage = standing.lineage_of(history, body, position)
     rejudged = _rejudged(history, body, today, position) if today else None
     verdict = standing_of(history, body, position, report.in_sample_verdict)
@@ -133,7 +143,7 @@ def _changes(history: History, log: SearchLog, entry: Entry[Selection], position
         yield Finding(
             code="later_amendment", message=f"Entry {amendment.position} amended the protocol: {amendment.body.reason}"
         )
-    yield from _withdrawn(log, entry.body, position)
+    yield from withdrawn(log, entry.body.selected, position)
     if later := [other.position for other in upto(log.selections, position) if other.position > entry.position]:
         yield Finding(code="later_selections", message=f"The search has later selections ({examples(later)}).")
 
@@ -151,9 +161,9 @@ def _opened(log: SearchLog) -> int:
     return log.opening.position
 
 
-def _withdrawn(log: SearchLog, selection: Selection, position: int) -> Iterator[Finding]:
+def withdrawn(log: SearchLog, selected: list[Pick], position: int) -> Iterator[Finding]:
     """Picks that can no longer win. An entry that withdrew several is named once."""
-    picks = [part for pick in selection.selected for part in pick.parts]
+    picks = [part for pick in selected for part in pick.parts]
     withdrawals = {entry.position: (entry, pick) for pick in picks[::-1] for entry in log.withdrawals(pick, position)}
     for entry, pick in withdrawals.values():
         message = f"Selected trial {pick.key!r} was retracted: {entry.body.reason}"

@@ -9,8 +9,11 @@ from trialbook.analysis.claims import gate, plans, register
 from trialbook.analysis.report import listings
 from trialbook.analysis.report.assembly import report_of
 from trialbook.analysis.report.description import Description
-from trialbook.schema.claims import Claim, Gate, Plan, Requirement, Side
+from trialbook.errors import InvalidError
+from trialbook.schema.claims import Claim, Plan, Side
+from trialbook.schema.gate import Gate, Requirement
 from trialbook.schema.replies import Page
+from trialbook.schema.reports import Selection
 from trialbook.server.api import selecting
 from trialbook.server.api.access import At, Guarded, Limit, Offset, Reader
 from trialbook.server.api.reports import answer
@@ -66,5 +69,13 @@ async def read_gate(
     selection, terms = await selecting.read(session, id), gate.Terms(require, max_alpha, side)
     at, now = max(id, session.state.size), None
     if gate.needs_report(selection, terms):
-        now = await run_in_threadpool(report_of, await described(session, selection.search, at), at)
+        now = await run_in_threadpool(report_of, await _described_again(session, selection, at), at)
     return await run_in_threadpool(gate.decide, session.history, selection, now, terms, at, session.project.clock())
+
+
+async def _described_again(session: Reader, selection: Selection, position: int) -> Description:
+    """With the same manual choice, so long as that trial can still win."""
+    try:
+        return await described(session, selection.search, position, manual=selection.manual)
+    except InvalidError:
+        return await described(session, selection.search, position)
