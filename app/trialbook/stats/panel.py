@@ -1,7 +1,7 @@
 """A family's series on one calendar, visited a tile at a time so that the whole matrix is never needed."""
 
 from collections.abc import Callable, Hashable, Iterable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any, Protocol, TypeAlias, TypeVar
 
 import numpy as np
@@ -17,6 +17,9 @@ R = TypeVar("R")
 
 TILE_CELLS = 1 << 21
 TILE_TRIALS = 2048
+# An array stored a period at a time is read up to three times as fast in whole rows. If it has no gaps, which
+# would have each tile copied several times, its tiles are this much wider.
+WIDE_TILES = 4
 CACHE_CELLS = 1 << 17
 
 
@@ -48,6 +51,7 @@ class ArrayPanel:
     """A panel held in memory, one row for each trial."""
 
     values: Floats
+    wide_tiles: bool = field(default=False, kw_only=True)
 
     @property
     def trials(self) -> int:
@@ -111,7 +115,8 @@ def tiles(panel: Panel, trials: Index | None = None) -> list[Index]:
     if isinstance(panel, Window):
         return tiles(panel.panel, trials)
     trials = np.arange(panel.trials) if trials is None else trials
-    size = min(TILE_TRIALS, max(1, TILE_CELLS // max(1, panel.periods)))
+    cells = TILE_CELLS * (WIDE_TILES if isinstance(panel, ArrayPanel) and panel.wide_tiles else 1)
+    size = min(TILE_TRIALS, max(1, cells // max(1, panel.periods)))
     return [trials[start : start + size] for start in range(0, len(trials), size)]
 
 
@@ -157,9 +162,10 @@ def as_panel(returns: ArrayLike) -> ArrayPanel:
         raise InvalidError(message, field="returns") from error
     if values.ndim not in (1, 2) or not values.size:
         raise InvalidError(f"Returns must be periods x trials, not shape {values.shape}.", field="returns")
-    if np.isinf(values).any():
+    complete = bool(np.isfinite(values).all())
+    if not complete and np.isinf(values).any():
         raise InvalidError("Returns hold an infinity. Use NaN for a missing observation.", field="returns")
-    return ArrayPanel(values.reshape(len(values), -1).T)
+    return ArrayPanel(values.reshape(len(values), -1).T, wide_tiles=complete and values.flags.c_contiguous)
 
 
 def ratio(numerator: ArrayLike, denominator: ArrayLike) -> Floats:

@@ -107,10 +107,16 @@ def _persistence(autocorrelations: Floats, observations: Index) -> float:
 def _merged(panel: Panel, sample: Index, finest: int, fewest: int) -> Blocking:
     """Halve the number of blocks until little autocorrelation is left, or `fewest` allows no more."""
     ladder = [finest >> doublings for doublings in range(max(1, (finest // fewest).bit_length()))]
-    lagged = gather(panel, _block_autocorrelations, ladder, trials=sample)
-    leftovers = [_leftover(column, blocks) for column, blocks in zip(lagged.T, ladder, strict=True)]
+    leftovers = _leftovers(panel, sample, ladder[:1])
+    if leftovers[0] > TOLERATED and ladder[1:]:  # Most families stop at the first rung.
+        leftovers += _leftovers(panel, sample, ladder[1:])
     rung = next((rung for rung, leftover in enumerate(leftovers) if leftover <= TOLERATED), -1)
     return Blocking(ladder[rung], leftovers[rung], finest, sample)
+
+
+def _leftovers(panel: Panel, sample: Index, ladder: list[int]) -> list[float]:
+    lagged = gather(panel, _block_autocorrelations, ladder, trials=sample)
+    return [_leftover(column, blocks) for column, blocks in zip(lagged.T, ladder, strict=True)]
 
 
 def _block_autocorrelations(tile: Floats, ladder: list[int]) -> Floats:
