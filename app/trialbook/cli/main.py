@@ -65,6 +65,8 @@ def main(arguments: list[str] | None = None) -> None:
     # Histories and imports are millions of objects that never die, and need no collecting at exit either.
     gc.set_threshold(50_000, 50, 100)
     atexit.register(gc.freeze)
+    # httpx would import Rich and Pygments for a command of its own, which takes a tenth of a short command's time.
+    sys.modules.setdefault("httpx._main", None)  # type: ignore[arg-type]
     try:
         with needed():
             app(arguments, prog_name="trialbook")
