@@ -4,7 +4,6 @@ Each folder holds one ledger with every kind of entry: as a pg_dump, as a `trial
 nothing) and as a bundle.
 """
 
-from contextlib import closing
 from pathlib import Path
 from zipfile import ZipFile
 
@@ -12,10 +11,9 @@ import psycopg
 import pytest
 
 import trialbook
-from tests.ledgers import Api, trial
-from trialbook.server import backups, service
-from trialbook.server.store import schema
-from trialbook.server.store.database import Database
+from tests.formats.frozen import migrated
+from tests.ledgers import trial
+from trialbook.server import backups
 
 FROZEN = Path(__file__).parent / "1"
 KEY = (FROZEN / "verifier.key").read_text()
@@ -52,10 +50,7 @@ def from_backup(folder, owner):
 def test_the_database_opens_whole_and_goes_on(new_database, tmp_path, load):
     owner, serving = new_database(migrated=False)
     load(folder := tmp_path / "data", owner)
-    with closing(Database(owner)) as database:
-        schema.migrate(database, psycopg.conninfo.conninfo_to_dict(serving)["user"])
-    key = (folder / "admin.key").read_text().strip()
-    with service.running(folder, database_url=serving) as running, Api(running.url, key) as api:
+    with migrated(folder, owner, serving) as api:
         assert api.get("/bundle").content == (FROZEN / "project.bundle").read_bytes()
         look = api.read("/holdouts/h")["exposures"][0]
         assert api.get(f"/exposures/{look['id']}/data").content == b"sealed prices"

@@ -3,19 +3,14 @@
 Each search is named after the case that it holds.
 """
 
-import gzip
 import json
-from contextlib import closing
 from pathlib import Path
 
-import psycopg
 import pytest
 
 import trialbook
-from tests.ledgers import Api, codes
-from trialbook.server import backups, service
-from trialbook.server.store import schema
-from trialbook.server.store.database import Database
+from tests.formats.frozen import restored, unpack
+from tests.ledgers import codes
 
 WIDE = Path(__file__).parent / "1" / "wide"
 SELECTIONS, HOLDOUT_TESTS = 117, 19
@@ -29,10 +24,7 @@ OF_HOLDOUTS = "leak possible_leak declared_exposure spent_holdout look_without_r
 
 @pytest.fixture(scope="module")
 def unpacked(tmp_path_factory):
-    folder = tmp_path_factory.mktemp("wide")
-    for packed in WIDE.glob("*.gz"):
-        (folder / packed.stem).write_bytes(gzip.decompress(packed.read_bytes()))
-    return folder
+    return unpack(WIDE, tmp_path_factory.mktemp("wide"))
 
 
 @pytest.fixture(scope="module")
@@ -82,12 +74,7 @@ def test_the_selections_cover_method_1(stored):
 
 
 def test_the_backup_opens_and_every_selection_reads(new_database, tmp_path, unpacked, stored):
-    owner, serving = new_database(migrated=False)
-    backups.restore(folder := tmp_path / "data", owner, unpacked / "backup.zip")
-    with closing(Database(owner)) as database:
-        schema.migrate(database, psycopg.conninfo.conninfo_to_dict(serving)["user"])
-    key = (folder / "admin.key").read_text().strip()
-    with service.running(folder, database_url=serving) as running, Api(running.url, key) as api:
+    with restored(unpacked / "backup.zip", tmp_path / "data", new_database) as api:
         assert api.get("/bundle").content == (unpacked / "project.bundle").read_bytes()
         for position, body in stored.items():
             read = api.read(f"/selections/{position}")
