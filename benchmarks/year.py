@@ -144,8 +144,9 @@ def listing(run: Run) -> None:
 
     one = cold(searches[0].report)
     compare(f"The reports of {len(searches)} searches, cold", cold(judge_all), one, "one cold report", "3")
-    compare("The same, cached", seconds(judge_all), one, "one cold report", "flat")
+    compare("The same, cached", seconds(judge_all), one, "one cold report", "")
     compare("The overview of every search, after those", seconds(book.overview), one, "one cold report", "")
+    compare("The same, cached", seconds(book.overview), one, "one cold report", "")
 
 
 def growing(run: Run) -> None:
