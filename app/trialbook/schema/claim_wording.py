@@ -27,7 +27,8 @@ def outcome(claim: Claim) -> str:
     notes = [f" It ended early: {claim.ended}"] if claim.ended else []
     why = "its backtest has look-ahead" if claim.look_ahead else "its dates had been seen"
     notes += [f" It is void, since {why}."] if claim.void else []
-    return f"{_RESULTS[claim.result]}{figures and ': '}{figures}.{''.join(notes)}"
+    result = "confirms nothing" if claim.void and claim.result == "confirmed" else _RESULTS[claim.result]
+    return f"{result}{figures and ': '}{figures}.{''.join(notes)}"
 
 
 def told(claim: Claim) -> str:

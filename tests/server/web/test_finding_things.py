@@ -5,8 +5,9 @@ import sys
 
 import pytest
 
-from tests.ledgers import days, noise, trial
-from tests.server.web.reading import SEALED, Document, staged
+from tests.ledgers import days, grid, noise, trial
+from tests.looks import with_sharpe
+from tests.server.web.reading import PICK, SCREEN, SEALED, Document, staged
 from trialbook.record import stamps
 from trialbook.server.web import formats
 from trialbook.server.web.charts import timeline
@@ -60,6 +61,15 @@ def test_the_funnel_leads_to_the_trials_that_fell_with_the_value_that_they_lost_
     row = api.rows(fate="stage 1: outranked")[0]
     assert f"Stage 1: outranked Sharpe {formats.figure(row['lost_at'], 'sharpe')}" in fallen[1].text
     assert f"outranked, at Sharpe {formats.figure(row['lost_at'], 'sharpe')}" in pages.read(f"/trials/{row['id']}").text
+
+
+def test_a_screen_gives_the_reason_that_fewer_trials_are_adjusted_for(api, pages):
+    windows = [{"start": part[0], "end": part[-1]} for part in (SCREEN, PICK)]
+    stages = [{"window": window, "keep": keep} for window, keep in zip(windows, (2, 1), strict=True)]
+    api.open(space=grid(6), rule={"stages": stages, "embargo_days": 5}, replicates=999)
+    api.record_all([with_sharpe(6 - number, len(SCREEN), number) for number in range(6)], dates=SCREEN)
+    api.record_all(noise(2, len(PICK)), dates=PICK)
+    assert "Adjusted for 2 trials; the rest were dropped" in pages.read(f"/selections/{api.select()['id']}").text
 
 
 def test_pruned_trials_do_not_crowd_the_winner_out_of_the_file(api, pages):

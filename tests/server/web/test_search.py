@@ -54,7 +54,7 @@ KINDS = {
     "summary IC": ({"measure": "ic"}, [summary(n, ic=n / 50) for n in range(5)], None, 3, "IC 0.08 on 500"),
     "degenerate": ({}, [trial(n, np.zeros(60)) for n in range(3)], None, 0, "its series does not vary"),
     "prices": ({}, [trial(0, 100 + np.cumsum(noise(1, 60)))], None, 0, "look like prices"),
-    "one trial": ({}, [trial(0, noise(1, 100)[0])], None, 3, "One trial has no rivals"),
+    "one trial": ({}, [trial(0, noise(1, 100)[0])], None, 2, "one trial would reach"),
     "mostly not run": (
         {"space": {"grid": {name: list(range(1000)) for name in "abcd"}}},
         3,

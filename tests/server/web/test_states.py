@@ -101,7 +101,9 @@ def test_page_file_text_notebook_json_and_overview_agree(states, api, book, page
         one for leader in book.overview().candidates for one in leader.members if one.current and one.search == name
     )
     assert (report["verdict"], row.verdict, row.stage, row.next_step) == (verdict, verdict, stage, printed.next_step)
-    if (net := printed.statistics.winners_curse).available:
+    if name == "look-ahead":
+        assert row.budget is None
+    elif (net := printed.statistics.winners_curse).available:
         assert (row.budget, row.low, row.high) == pytest.approx((net.estimate, net.low, net.high), rel=1e-6)
 
 

@@ -79,7 +79,8 @@ class _Search:
         report, winner = report.model_copy(update={"verdict": verdict}), report.winner
         selection, now = held.position if held else None, history.entries[self.position - 1].time
         unit: Unit = "ic" if report.measure == "ic" else "annual_sharpe"
-        net = promise.net.scaled(promise.unit) if promise else None
+        peeks = any(finding.code == peeking.LOOK_AHEAD for finding in report.findings)
+        net = promise.net.scaled(promise.unit) if promise and not peeks else None
         active = max([listings.last_active(log, self.position), *(claim.decided or claim.id for claim in lineage.own)])
         row = Candidate(
             search=log.name,

@@ -49,10 +49,12 @@ class Marks:
             {(claim.holdout, claim.look, claim.selection, claim.key): claim for claim in claims},
         )
 
+    def claim_of(self, look: Exposure, trial: TestedTrial) -> Claim | None:
+        """If this is the look that the claim has reached. Later entries may have changed its result."""
+        return self.claims.get((look.holdout, look.look, look.selection, trial.key))
+
     def of_result(self, look: Exposure, trial: TestedTrial) -> str:
-        """Its claim's state, if this is the look that the claim has reached: later entries may have changed it."""
-        claim = self.claims.get((look.holdout, look.look, look.selection, trial.key))
-        return claim.state if claim else look.state_of(trial)
+        return claim.state if (claim := self.claim_of(look, trial)) else look.state_of(trial)
 
 
 def lines(history: History, found: Iterable[Entry[Body]], position: int) -> list[Line]:

@@ -158,7 +158,7 @@ def bins(values: Floats) -> Floats:
     """Edges that stay apart even if the values are all but equal."""
     require_drawable(values)
     low, high = float(values.min()), float(values.max())
-    room = max(0.01 * (high - low), 1e-3 * abs(high)) or 0.5
+    room = 0.01 * (high - low) if high - low > 1e-6 * abs(high) else 1e-3 * abs(high) or 0.5
     return np.linspace(low - room, high + room, min(_BINS, 8 + len(values) // 3) + 1)
 
 

@@ -60,6 +60,7 @@ def best_of_noise(table: Table) -> Chart:
     # The masses lie on a grid of 0.02, so a bin takes a whole number of its points.
     width = 0.02 * np.ceil((high - low) / 0.8 + 0.01)
     shares, edges = np.histogram(noise.points, np.arange(low - 0.01, high + width, width), weights=noise.mass)
+    rivals = f"the best of {inference.count:,} trials" if inference.count > 1 else "one trial"
     sign, aside = Excess.of(inference.protocol).sign, _why_it_does_not_decide(table.judgement, winner, cutoff)
     with canvas() as on:
         on.axes.stairs(shares, sign * edges, fill=True, color=FAMILY, label="Best of noise")
@@ -72,8 +73,8 @@ def best_of_noise(table: Table) -> Chart:
         on.axes.spines["left"].set_visible(False)
         on.legend()
         return on.chart(
-            f"With no edge at all, the best of {plural(inference.count, 'trial')} would reach about "
-            f"{sign * noise.mean:.2f}. The winner has {sign * winner:.2f}. {source}{aside}"
+            f"With no edge at all, {rivals} would reach about {sign * noise.mean:.2f}. "
+            f"The winner has {sign * winner:.2f}. {source}{aside}"
         )
 
 
@@ -94,6 +95,8 @@ def all_trials(table: Table) -> Chart:
     known = [values[np.isfinite(values)] for values in (own, others)]
     if not len(known[0]):
         raise UnavailableError("No trial of this search has a result to show.")
+    if sum(map(len, known)) < 2:
+        raise UnavailableError("One trial has no rivals.")
     edges = bins(np.concatenate(known))
     ours, theirs = (np.histogram(values, edges)[0] for values in known)
     with canvas() as on:
