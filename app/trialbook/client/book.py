@@ -9,20 +9,20 @@ import logging
 import os
 import tempfile
 from collections.abc import Mapping, Sequence
+from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Self, TypeVar, overload
+from typing import TYPE_CHECKING, Any, Self, overload
 
 import httpx
 from pydantic import TypeAdapter
 
 from trialbook.client.connection import Connection, OnProgress, path
+from trialbook.client.paging import every
 from trialbook.client.progress import shown
 from trialbook.record.checkpoints import Checkpoint
 from trialbook.record.signed_notes import Verifier
 from trialbook.schema.catalogue import DatasetInfo, RevisionInfo, SearchInfo
 from trialbook.schema.replies import Page, Recorded
-
-T = TypeVar("T")
 
 logger = logging.getLogger("trialbook")
 
@@ -52,17 +52,6 @@ def connect(
     return Book(Connection.of(url, key, project, timeout=timeout, transport=transport))
 
 
-def _revision(data: Any, facts: Mapping[str, Any]) -> dict[str, Any]:
-    from trialbook.client import frames, provenance
-    from trialbook.client.params import jsonable
-    from trialbook.record import stamps
-
-    times = frames.row_times(data) if frames.library(data) else None
-    dated = times[times >= stamps.EARLIEST] if times is not None else ()
-    span = dict(zip(("start", "end"), stamps.ends(dated), strict=True)) if len(dated) else {}
-    return {"content_sha256": provenance.content_hash(data), **span, **jsonable(facts)}
-
-
 class Book:
     def __init__(self, connection: Connection) -> None:
         self.connection = connection
@@ -82,6 +71,7 @@ class Book:
         """
         from trialbook.client import reserves
         from trialbook.client.protocols import terms
+        from trialbook.client.revisions import revision_of
         from trialbook.client.search import Search
 
         search, posted = Search(self.connection, name), terms(protocol)
@@ -91,7 +81,7 @@ class Book:
             lineage: dict[str, Any] = {
                 field: protocol[field] for field in ("new_dataset", "derived_from") if field in protocol
             }
-            revision = _revision(data, lineage)
+            revision = revision_of(data, lineage)
             search.deliver(path("datasets", dataset, "revisions"), revision)
             search.revision = revision["content_sha256"]
         if protocol:
@@ -106,8 +96,10 @@ class Book:
 
     def revision(self, dataset: str, data: Any, **facts: Any) -> RevisionInfo:
         """Record a frame or file as a revision, with `note`, `source`, `as_of`, `new_dataset` or `derived_from`."""
+        from trialbook.client.revisions import revision_of
+
         return RevisionInfo.model_validate_json(
-            self.connection.post(path("datasets", dataset, "revisions"), _revision(data, facts))
+            self.connection.post(path("datasets", dataset, "revisions"), revision_of(data, facts))
         )
 
     def link(self, dataset: str, to: str, reason: str = "the same data") -> None:
@@ -225,7 +217,7 @@ class Book:
         from trialbook.schema.claims import Claim
 
         self.sync()
-        return self._every(Page[Claim], "/claims", search=search)
+        return every(Page[Claim], partial(self.connection.get, "/claims"), search=search)
 
     def gate(
         self,
@@ -248,18 +240,7 @@ class Book:
         return Selection.model_validate_json(self.connection.get(path("selections", id)))
 
     def searches(self) -> list[SearchInfo]:
-        return self._every(Page[SearchInfo], "/searches")
-
-    def _every(self, kind: type[Page[T]], route: str, **query: Any) -> list[T]:
-        found: list[T] = []
-        position = None
-        while True:
-            page = kind.model_validate_json(
-                self.connection.get(route, offset=len(found), limit=10_000, position=position, **query)
-            )
-            found, position = found + page.items, page.position
-            if len(found) >= page.total:
-                return found
+        return every(Page[SearchInfo], partial(self.connection.get, "/searches"))
 
     def datasets(self) -> list[DatasetInfo]:
         return TypeAdapter(list[DatasetInfo]).validate_json(self.connection.get("/datasets"))

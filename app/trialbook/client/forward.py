@@ -1,6 +1,7 @@
 """A forward test, as the job that posts its returns sees it."""
 
 import logging
+from functools import partial
 from typing import Any
 
 from pydantic import ValidationError
@@ -8,7 +9,9 @@ from pydantic_core import to_json
 
 from trialbook.client import backlog, postings
 from trialbook.client.connection import Connection, path
-from trialbook.client.outbox import Outbox, Parcel
+from trialbook.client.outbox import Outbox
+from trialbook.client.paging import every
+from trialbook.client.parcel import Parcel
 from trialbook.errors import UnreachableError
 from trialbook.schema.forward import ForwardHistory, ForwardTest
 from trialbook.schema.replies import Finding, Page
@@ -88,9 +91,4 @@ class Forward:
 
 def forward_tests(connection: Connection) -> list[ForwardTest]:
     backlog.settle(connection)
-    page = Page[ForwardTest].model_validate_json(connection.get(ROUTE))
-    tests = list(page.items)
-    while len(tests) < page.total:
-        later = connection.get(ROUTE, offset=len(tests), position=page.position)
-        tests += Page[ForwardTest].model_validate_json(later).items
-    return tests
+    return every(Page[ForwardTest], partial(connection.get, ROUTE))

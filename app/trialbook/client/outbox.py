@@ -4,14 +4,12 @@ Each is safe to repeat, so one that was sent but not yet removed when a process 
 """
 
 import atexit
-import json
 import logging
 import math
 import os
 import time
 from collections import deque
 from contextlib import AbstractContextManager, suppress
-from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
 from typing import Any
@@ -23,6 +21,7 @@ from trialbook.client import outbox_folders
 from trialbook.client.connection import Connection
 from trialbook.client.credentials import slug
 from trialbook.client.kept_checkpoints import STATE_REMEDY
+from trialbook.client.parcel import Parcel
 from trialbook.errors import (
     ConflictError,
     ForbiddenError,
@@ -40,35 +39,6 @@ _REST_SECONDS = 2.0
 _SHARE = 16
 # Writers that find another forwarding pause this long, or together they could outrun it for ever.
 _PATIENCE_SECONDS = 0.25
-# About what a socket's buffer takes at once.
-_PIECE_BYTES = 2**20
-
-
-@dataclass(frozen=True)
-class Parcel:
-    route: str
-    media_type: str
-    body: bytes
-    trials: int = 0
-
-    @classmethod
-    def read(cls, path: Path) -> "Parcel":
-        heading, _, body = path.read_bytes().partition(b"\n")
-        try:
-            return cls(body=body, **json.loads(heading))
-        except (ValueError, TypeError):
-            raise InvalidError(f"{path.name} is damaged.") from None
-
-    def pieces(self) -> bytes | list[memoryview]:
-        """A large body in parts, since httpx copies all that is left of one each time the socket fills."""
-        if len(self.body) <= _PIECE_BYTES:
-            return self.body
-        return [memoryview(self.body)[start : start + _PIECE_BYTES] for start in range(0, len(self.body), _PIECE_BYTES)]
-
-    def write(self, path: Path) -> None:
-        heading = json.dumps({"route": self.route, "media_type": self.media_type, "trials": self.trials})
-        with files.replacing(path) as file:
-            file.writelines((heading.encode(), b"\n", self.body))
 
 
 class Outbox:

@@ -6,7 +6,8 @@ from collections import Counter
 from collections.abc import Hashable, Iterable, Iterator, Mapping, Sequence
 from concurrent.futures import Executor
 from contextlib import contextmanager
-from typing import Any, TypeVar
+from functools import partial
+from typing import Any
 
 from pydantic import TypeAdapter, ValidationError
 from pydantic_core import to_json
@@ -14,8 +15,10 @@ from pydantic_core import to_json
 from trialbook.client import backlog, failures, frames, provenance, trials
 from trialbook.client.connection import Connection, OnProgress, path
 from trialbook.client.guard import Guard
-from trialbook.client.outbox import Outbox, Parcel
+from trialbook.client.outbox import Outbox
+from trialbook.client.paging import every
 from trialbook.client.params import default_key, jsonable, name_columns
+from trialbook.client.parcel import Parcel
 from trialbook.client.placebos import running
 from trialbook.client.placebos.data import PlaceboData
 from trialbook.client.progress import shown
@@ -32,7 +35,6 @@ from trialbook.schema.replies import Page, Progress
 from trialbook.schema.reports import Extra, StageReport, TrialRow
 
 logger = logging.getLogger("trialbook")
-T = TypeVar("T")
 _PAGE = 5_000
 # A run reads these routes as it goes, and other searches must not hold it up. Every other one may judge.
 _UNJUDGED = ("", "/trials")
@@ -214,7 +216,7 @@ class Search:
 
     def recorded(self, limit: int | None = None, progress: OnProgress | None = None, **query: Any) -> Trials:
         """As `trials`, to see what the ledger holds: other searches' waiting trials are not sent first."""
-        return Trials(self._pages(Page[TrialRow], "/trials", _PAGE, limit, progress, **query))
+        return Trials(every(Page[TrialRow], partial(self._read, "/trials", progress), _PAGE, limit, **query))
 
     def tried(self, params: Mapping[str, Any]) -> list[Tried]:
         """The attempts with exactly these parameters, in any search on the same data. Nothing is judged."""
@@ -222,28 +224,9 @@ class Search:
         reply = self._connection.post(f"{self._route}/lookups", {"params": jsonable(params)})
         return TypeAdapter(list[Tried]).validate_json(reply)
 
-    def _pages(
-        self,
-        model: type[Page[T]],
-        route: str,
-        size: int,
-        most: int | None = None,
-        progress: OnProgress | None = None,
-        **query: Any,
-    ) -> list[T]:
-        """The rows of one position, however the log grows meanwhile."""
-        rows: list[T] = []
-        while True:
-            limit = size if most is None else min(size, most - len(rows))
-            page = model.model_validate_json(self._read(route, progress, offset=len(rows), limit=limit, **query))
-            rows.extend(page.items)
-            query["position"] = page.position
-            if len(rows) >= min(page.total, most or page.total):
-                return rows
-
     def stages(self, position: int | None = None) -> list[StageReport]:
         """Every stage or fold with all its survivors. A walk-forward rule's report shows only the last folds."""
-        return self._pages(Page[StageReport], "/stages", _STAGES_PAGE, position=position)
+        return every(Page[StageReport], partial(self._read, "/stages", None), _STAGES_PAGE, position=position)
 
     def series(self, trial: TrialRow) -> TrialSeries:
         return TrialSeries.model_validate_json(self._connection.get(path("trials", trial.id, "series")))

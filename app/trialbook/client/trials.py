@@ -6,8 +6,8 @@ from typing import Any
 from pydantic import ValidationError
 
 from trialbook.client import frames
-from trialbook.client.outbox import Parcel
 from trialbook.client.params import jsonable
+from trialbook.client.parcel import Parcel
 from trialbook.errors import InvalidError
 from trialbook.record import stamps
 from trialbook.record.fields import Span
