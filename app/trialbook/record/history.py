@@ -8,7 +8,7 @@ import difflib
 from array import array
 from bisect import bisect_right
 from collections import deque
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Hashable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from itertools import permutations
 from typing import Any, TypeVar, cast
@@ -95,10 +95,19 @@ class SearchLog:
     def protocol(self, position: int) -> Protocol:
         return self.protocols(position)[-1].body.protocol
 
+    def steps(self, key: str, attempt: int, position: int) -> list[Entry[kinds.Trial]]:
+        """An attempt's entries."""
+        return [entry for entry in upto(self.by_key[key], position) if entry.body.attempt == attempt]
+
     def series(self, key: str, attempt: int, position: int) -> tuple[Series, ...]:
         """An attempt's series and its extensions."""
-        steps = (entry.body for entry in upto(self.by_key[key], position))
-        return tuple(step.series for step in steps if step.series and step.attempt == attempt)
+        return tuple(step.body.series for step in self.steps(key, attempt, position) if step.body.series)
+
+    def marks(self, key: str, attempt: int, position: int) -> set[Hashable]:
+        """What tells an attempt under any name: its own name, and the hash of its values at each length."""
+        steps = (entry.body for entry in self.steps(key, attempt, position))
+        hashes = (step.joined or step.series.values for step in steps if step.series and not step.series.constant)
+        return {(self.name, key, attempt), *hashes}
 
     def voided(self, position: int) -> int:
         """The position of its last void, or 0."""

@@ -8,7 +8,7 @@ from trialbook.analysis.holdouts.index import index_of
 from trialbook.analysis.series.panel import Excess
 from trialbook.record.entries import Pick, Selection
 from trialbook.record.fields import identity
-from trialbook.record.history import History, SearchLog, upto
+from trialbook.record.history import History, SearchLog
 from trialbook.record.protocol import Protocol
 from trialbook.schema.claims import Claim
 
@@ -32,10 +32,9 @@ class Strategy:
 
     @classmethod
     def _of_attempt(cls, search: SearchLog, protocol: Protocol, key: str, attempt: int, position: int) -> "Strategy":
-        steps = [entry.body for entry in upto(search.by_key[key], position) if entry.body.attempt == attempt]
-        series = [step.joined or step.series.values for step in steps if step.series and not step.series.constant]
+        steps = [entry.body for entry in search.steps(key, attempt, position)]
         stated = [(key, step.summary, step.score) for step in steps if step.has_result and not step.series]
-        marks = frozenset([(search.name, key, attempt), *series, *stated])
+        marks = frozenset([*search.marks(key, attempt, position), *stated])
         return cls(marks, identity(steps[-1].params), _hypothesis(protocol))
 
 

@@ -60,7 +60,7 @@ def of_search(
 ) -> Plan:
     """For the next unspent holdout on the search's data, or one of `years` that has yet to be sealed."""
     search, position = history.searches[report.search], report.position
-    subject = Subject.of(search, picks, Promise.of(report.model_dump(exclude={"holdouts"})), position, blobs)
+    subject = Subject.of(search, picks, Promise.of_report(report), position, blobs)
     if annual_sharpe is not None:
         subject = replace(subject, annual_sharpe=annual_sharpe)
     unspent = (status.name for status in exposures.statuses(history, search.dataset, position) if not status.exposed)

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from trialbook import stats
+from trialbook.schema.reports import Report
 from trialbook.stats.worth.net import NetSharpe
 
 
@@ -42,6 +43,10 @@ class Promise:
             luck = error * stats.expected_maximum(report["trials"]["tested"], report["direction"] == "two_sided")
             in_sample = net = NetSharpe.normal(observed - luck, error)
         return cls(observed, in_sample, net, observations, report["periods_per_year"], unit, inflation, winner["end"])
+
+    @classmethod
+    def of_report(cls, report: Report) -> "Promise | None":
+        return cls.of(report.model_dump(exclude={"holdouts", "stages"}))
 
     @property
     def luck(self) -> float:

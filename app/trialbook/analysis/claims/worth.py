@@ -38,7 +38,7 @@ def promise_at(history: History, selection: Selection, position: int) -> Promise
 def with_claims(history: History, report: Report, own: list[Claim]) -> Report:
     """The report, with its net figure updated by the winner's `own` claims."""
     curse = report.statistics.winners_curse
-    if not (own and curse.available and (promise := Promise.of(report.model_dump(exclude={"holdouts", "stages"})))):
+    if not (own and curse.available and (promise := Promise.of_report(report))):
         return report
     if not (claims := _usable(history, promise, own)):
         return report

@@ -38,8 +38,8 @@ def find(
     log, found = history.searches[selection.search], []
     picks = [(number, part) for number, pick in enumerate(selection.selected) for part in pick.parts]
     for number, pick in picks if alike else ():
-        steps = [entry.body for entry in upto(log.by_key[pick.key], selection.at) if entry.body.attempt == pick.attempt]
-        candidates = {entry.position: entry.body for name in _names(steps[-1]) for entry in alike[name]}
+        latest = log.steps(pick.key, pick.attempt, selection.at)[-1].body
+        candidates = {entry.position: entry.body for name in _names(latest) for entry in alike[name]}
         own = [log.series(pick.key, pick.attempt, selection.at), tuple(results[number : number + 1])]
         dated = [load_row(blobs, Row(parts, Excess())) for parts in own if candidates and parts and parts[0].start]
         for id, trial in sorted(candidates.items()) if dated else ():

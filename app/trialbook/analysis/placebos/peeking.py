@@ -7,7 +7,7 @@ from trialbook.analysis.placebos.readings import Reading, read
 from trialbook.analysis.placebos.wording import told
 from trialbook.record.decisions import Verdict
 from trialbook.record.entries import Pick
-from trialbook.record.history import History, SearchLog, upto
+from trialbook.record.history import History, SearchLog
 from trialbook.schema.replies import Finding
 
 LOOK_AHEAD, UNFINISHED = "look_ahead", "placebo_unfinished"
@@ -52,10 +52,7 @@ def suspicions(history: History, search: SearchLog, pick: Pick | None, position:
     """An attempt from before look-ahead was found in its search probably ran the same code."""
     if not pick or not history.placebos or bearing_on(history, search, pick, position):
         return
-    began = min(
-        next(step.position for step in upto(search.by_key[part.key], position) if step.body.attempt == part.attempt)
-        for part in pick.parts
-    )
+    began = min(search.steps(part.key, part.attempt, position)[0].position for part in pick.parts)
     for log in subjects.registered(history, "backtest", search.dataset, position):
         reading = read(history, log, position)
         if reading.terms.search == search.name and reading.result == "look_ahead" and began < reading.decided:

@@ -1,6 +1,6 @@
 """Which placebos are about which pick, and the figures that an entry records of a series."""
 
-from collections.abc import Hashable, Sequence
+from collections.abc import Sequence
 from typing import TypeAlias
 
 import numpy as np
@@ -8,7 +8,7 @@ import numpy as np
 from trialbook.analysis.series.panel import Excess, Row
 from trialbook.analysis.series.picks import load_mean
 from trialbook.record.entries import Pick
-from trialbook.record.history import History, SearchLog, upto
+from trialbook.record.history import History, SearchLog
 from trialbook.record.placebo_log import PlaceboLog
 from trialbook.record.placebos import Figures, Part, Subject
 from trialbook.record.series import Blobs, Floats, Series, Times
@@ -27,8 +27,10 @@ def registered(history: History, of: Subject, dataset: str, position: int) -> li
 def shared_parts(history: History, log: PlaceboLog, search: SearchLog, parts: Parts, position: int) -> int:
     """How many of these attempts the placebo ran, under any name: the very same series is the same backtest."""
     terms = log.opening.body
-    tested = set().union(*(_marks(history.searches[terms.search], part, position) for part in terms.parts))
-    return sum(not tested.isdisjoint(_marks(search, part, position)) for part in parts)
+    tested = set().union(
+        *(history.searches[terms.search].marks(part.key, part.attempt, position) for part in terms.parts)
+    )
+    return sum(not tested.isdisjoint(search.marks(part.key, part.attempt, position)) for part in parts)
 
 
 def is_of(history: History, log: PlaceboLog, search: SearchLog, parts: Parts, position: int) -> bool:
@@ -43,12 +45,6 @@ def is_current(history: History, log: PlaceboLog, search: SearchLog, parts: Part
 
 def _series(search: SearchLog, parts: Parts, position: int) -> set[tuple[Series, ...]]:
     return {search.series(part.key, part.attempt, position) for part in parts}
-
-
-def _marks(search: SearchLog, part: Part | Pick, position: int) -> set[Hashable]:
-    steps = (entry.body for entry in upto(search.by_key[part.key], position) if entry.body.attempt == part.attempt)
-    results = (step.joined or step.series.values for step in steps if step.series and not step.series.constant)
-    return {(search.name, part.key, part.attempt), *results}
 
 
 def load(

@@ -43,12 +43,12 @@ def side_taken(search: SearchLog, selection: Selection, pick: Pick, past: Floats
         return 1.0
     if pick == selection.selected[0] and (side := selection.report.get("side")):
         return -1.0 if side == "less" else 1.0
-    return -1.0 if _gain(search, pick, past) < 0 else 1.0
+    return -1.0 if _gain(search, pick, selection.at, past) < 0 else 1.0
 
 
-def _gain(search: SearchLog, pick: Pick, past: Floats) -> float:
+def _gain(search: SearchLog, pick: Pick, position: int, past: Floats) -> float:
     """That of its series, or else its stated result."""
     best = pick.parts[0]
-    steps = (entry.body for entry in search.by_key[best.key] if entry.body.attempt == best.attempt)
+    steps = (entry.body for entry in search.steps(best.key, best.attempt, position))
     stated = (step.summary.ic or step.summary.annual_sharpe if step.summary else step.score for step in steps)
     return float(np.nansum(past)) if len(past) else next(filter(None, stated), 0.0)

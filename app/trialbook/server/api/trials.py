@@ -12,7 +12,7 @@ from trialbook.analysis.holdouts import exposures
 from trialbook.analysis.report.listings import trial_series
 from trialbook.record import limits
 from trialbook.record.entries import Entry, Trial
-from trialbook.record.history import SearchLog, upto
+from trialbook.record.history import SearchLog
 from trialbook.schema import arrow
 from trialbook.schema.listings import RecordedTrials, TrialSeries
 from trialbook.schema.posts import Posted, TrialsPost
@@ -79,7 +79,7 @@ def _record(session: Session, recording: Recording, body: bytes, is_arrow: bool,
 
 def _steps(log: SearchLog, key: str, attempt: int, position: int) -> list[Entry[Trial]]:
     """An attempt's entries, but of its extensions only the latest: the earlier ones' leaks have been told."""
-    *earlier, latest = [step for step in upto(log.by_key[key], position) if step.body.attempt == attempt]
+    *earlier, latest = log.steps(key, attempt, position)
     return [*(step for step in earlier if not step.body.joined), latest]
 
 

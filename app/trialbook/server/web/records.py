@@ -34,7 +34,7 @@ def trial_page(visit: Visitor, id: int) -> Response:
         return visit.progress(trial.search, job)
     table = job.future.result().table
     inference, log = table.judgement.inference, table.judgement.family.search
-    steps = [step for step in upto(log.by_key[trial.key], at) if step.body.attempt == trial.attempt]
+    steps = log.steps(trial.key, trial.attempt, at)
     index = bisect_left(inference.family.own, steps[0].position, key=lambda own: own.position)
     attempt, holdouts = inference.family.own[index], exposures.statuses(history, log.dataset, at)
     notes = (note for note in upto(log.notes, at) if note.body.key == trial.key)
