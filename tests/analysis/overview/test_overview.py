@@ -6,6 +6,7 @@ from tests import looks
 from tests.following import Desk, returns
 from tests.ledgers import grid, noise, trial
 from tests.looks import DEVELOPMENT, SEALED, with_sharpe
+from trialbook.analysis.method import versions
 from trialbook.analysis.overview.duplicates import correlations
 from trialbook.server import report_cache
 
@@ -53,6 +54,32 @@ def test_a_recorded_pass_does_not_outlive_a_colleagues_trials(api, book):
     assert api.select()["verdict"] == "significant"
     searched(api, "other", noise(400, seed=1), "s")
     assert ("s", "t0", "selected", "not_significant") in rows(book)
+
+
+def test_a_recorded_failure_does_not_outlive_a_ruling_that_parts_its_family(api, book):
+    searched(api, "s", [with_sharpe(1.8, 500), with_sharpe(0, 500, 9)], space=grid(2))
+    searched(api, "other", [with_sharpe(0, 500, 9), *noise(100, seed=1)])
+    for name, key in (("s", "t1"), ("other", "t0")):
+        api.write(f"/searches/{name}/retractions", {"key": key, "reason": "a smoke test"})
+    assert api.select()["verdict"] == "not_significant"
+    api.write("/rulings", {"datasets": ["s", "other"], "reason": "only a smoke test"})
+    assert rows(book, contains="s")[0][3] == api.report()["verdict"] != "not_significant"
+
+
+def test_an_earlier_methods_selection_is_judged_again(api, book, monkeypatch):
+    api.open("idle", "s", space=grid(10_000))
+    searched(api, "s", [with_sharpe(2, 500)], "s", space=grid(1))
+    with monkeypatch.context() as patch:
+        patch.setattr(versions, "newest", lambda: versions.METHOD_1)
+        assert api.select()["verdict"] == "not_significant"
+    assert ("s", "t0", "selected", "significant") in rows(book)
+
+
+def test_a_confirmed_pick_that_was_retracted_is_not_to_be_followed(api, book):
+    looks.claimed(api, "s", 4, 1)
+    api.write("/searches/s/retractions", {"key": "t0", "reason": "a bug"})
+    (row,) = book.overview(stage="confirmed").candidates
+    assert row.next_step.code == "select_again"
 
 
 def test_every_pick_with_a_claim_has_its_own_row_and_verdict(api, book):

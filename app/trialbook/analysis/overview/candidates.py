@@ -15,6 +15,7 @@ from trialbook.analysis.report import listings
 from trialbook.analysis.report.assembly import report_of
 from trialbook.analysis.report.description import Description
 from trialbook.analysis.report.next_steps import Situation, next_step
+from trialbook.analysis.report.selections import is_of_earlier_method, recorded_report, withdrawn
 from trialbook.errors import InvalidError
 from trialbook.record.decisions import Verdict
 from trialbook.record.entries import Entry, Manual, Pick, Selection
@@ -49,17 +50,18 @@ class _Search:
         description = self.describe(manual)
         report, pick = report_of(description, self.position), description.judgement.pick
         held = (entry for entry in upto(self.log.selections, self.position)[::-1] if pick in entry.body.selected[:1])
-        promise = Promise.of(report.model_dump(exclude={"holdouts", "stages"}))
+        promise = Promise.of_report(report)
         return self._found(report, pick, next(held, None), promise, current=manual is None)
 
     def recorded(self, entry: Entry[Selection], pick: Pick, current: bool, in_sample: Verdict | None = None) -> Found:
         """`in_sample` replaces the verdict that the selection recorded."""
         body = entry.body
-        report = Report.model_validate({**body.report, "decision": body.decision}, extra="ignore")
+        report = recorded_report(body)
         holdouts = exposures.statuses(self.history, self.log.dataset, self.position, self.log.name)
         of_pick = (self.history, self.log, pick, self.position)
         standing = (finding for finding in report.findings if finding.code != peeking.UNFINISHED)
         findings = [*standing, *peeking.objections(*of_pick), *peeking.suspicions(*of_pick)]
+        findings += withdrawn(self.log, [pick], self.position)
         report = report.model_copy(update={"holdouts": holdouts, "findings": findings})
         if pick == body.selected[0]:
             promise = promise_at(self.history, body, self.position)
@@ -151,7 +153,8 @@ def _named(search: _Search, selections: list[Entry[Selection]]) -> Iterator[Foun
 
 def _if_it_stands(search: _Search, entry: Entry[Selection], current: bool) -> Found | None:
     """The selection's own answer, unless a report could now say otherwise."""
-    if search.log.changed(search.position) > entry.body.at:
+    ruled = (ruling.position for ruling in upto(search.history.rulings, search.position) if ruling.body.datasets)
+    if is_of_earlier_method(entry.body) or max([search.log.changed(search.position), *ruled]) > entry.body.at:
         return None
     found = search.recorded(entry, entry.body.selected[0], current)
     return None if found.row.verdict in _FRAGILE else found
@@ -162,7 +165,7 @@ def _claimed(search: _Search) -> Iterator[Found]:
     for claim in register.claims(search.history, search.position)[::-1]:
         if claim.search == search.log.name:
             entry = search.history.get(Selection, claim.selection)
-            pick = next(pick for pick in entry.body.selected if (pick.key, pick.attempt) == (claim.key, claim.attempt))
+            pick = entry.body.pick(claim.key, claim.attempt)
             yield search.recorded(entry, pick, current=False, in_sample="needs_holdout")
 
 
