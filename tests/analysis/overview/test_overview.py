@@ -72,6 +72,7 @@ def test_an_earlier_methods_selection_is_judged_again(api, book, monkeypatch):
     with monkeypatch.context() as patch:
         patch.setattr(versions, "newest", lambda: versions.METHOD_1)
         assert api.select()["verdict"] == "not_significant"
+    api.open("later", "s")  # No real ledger changes its method while it runs, so its cached report is method 1's.
     assert ("s", "t0", "selected", "significant") in rows(book)
 
 
