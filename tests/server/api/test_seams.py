@@ -55,14 +55,16 @@ def test_a_pass_at_a_looser_alpha_buys_no_free_forward_test(api, alpha, counts):
 
 
 def test_ending_a_look_early_does_not_escape_the_familys_long_memory(api):
+    family, results, dates = NULLS["long memory 0.3"].draw(0)[:, :20].T, with_sharpe(7, 300), days(1400)[1000:]
     api.open(replicates=999)
-    api.record_all(NULLS["long memory 0.3"].draw(0)[:, :20].T)
-    dates = days(1400)[1000:]
+    api.record_all(family)
     seal(api, start=dates[0], end=dates[-1])
     selection = api.select()
-    series = {"key": selection["selected"][0]["key"], "values": with_sharpe(7, 300).tolist()}
-    body = {"dates": dates[:300], "trials": [series], "ended": "enough"}
-    assert api.write(f"/exposures/{look(api, selection)['id']}/results", body)["verdict"] == "inconclusive"
+    key = selection["selected"][0]["key"]
+    body = {"dates": dates[:300], "trials": [{"key": key, "values": results.tolist()}], "ended": "enough"}
+    (claim,) = api.write(f"/exposures/{look(api, selection)['id']}/results", body)["claims"]
+    alone = trialbook.stats.forward_test(results, family[int(key[1:])], chances=20).p_values[-1]
+    assert claim["p_value"] > 2 * alone
 
 
 def test_ruin_ends_a_forward_test_whose_backtest_once_doubled(served, book):
