@@ -69,8 +69,8 @@ class Year:
             self.search(f"search {number}", returns(TRIALS, PERIODS))
         return self
 
-    def search(self, name: str, values: Floats, dataset: str = DATASET, **protocol: Any) -> None:
-        post = SearchPost(name=name, dataset=dataset, new_dataset=True, periods_per_year=252, **protocol)
+    def search(self, name: str, values: Floats, **protocol: Any) -> None:
+        post = SearchPost(name=name, dataset=DATASET, new_dataset=True, periods_per_year=252, **protocol)
         self.write(partial(searches.open_search, post))
         plan, dates = Plan(), calendar(days(len(values)))
         for number, row in enumerate(values.T):
@@ -80,10 +80,10 @@ class Year:
             plan.blobs |= observations.blobs()
         self.write(lambda _: plan)
 
-    def extend(self, name: str, count: int, extensions: int, dataset: str = DATASET) -> None:
+    def extend(self, name: str, count: int, extensions: int) -> None:
         """The entries that posting each day would make."""
         values = self.series[name] = returns(count, len(DATES))
-        self.search(name, values[:PERIODS], dataset)
+        self.search(name, values[:PERIODS])
         wholes = [sha256(row.tobytes()) for row in values[:PERIODS].T]
         for day in range(PERIODS, PERIODS + extensions):
             dates = calendar(DATES[day : day + 1])

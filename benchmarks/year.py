@@ -53,7 +53,7 @@ class Run:
                 log = Log(database, Directory(database).projects()[name])
                 year = Year(Project(name, log, Signer.generate("unused")), times * self.scale).build()
                 if times == 1:
-                    year.extend("young", year.count(200), YOUNG, "elsewhere")
+                    year.extend("young", year.count(200), YOUNG)
             self.years[times] = year, trialbook.connect(server.url, server.key, name)
         return self.years[times]
 

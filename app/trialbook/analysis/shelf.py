@@ -18,8 +18,8 @@ from trialbook.runners import Runner
 T = TypeVar("T")
 # A key that says all that a call's result depends on, or None not to keep it, and what makes the call's arguments.
 Call: TypeAlias = tuple[Hashable | None, Callable[[], tuple[Any, ...]]]
-# A call's result that is larger than this is mostly a copy of its series, and as quick to read again.
-_LARGEST_RESULT = 8 * 2**20
+# A little more than a tile. A larger result is of one very long series, and would push much else out.
+_LARGEST_RESULT = 20 * 2**20
 # A longer collection is weighed by one of its items.
 _WEIGHED_ITEMS = 16
 # What a key, and the shelf's own records of a result, take.

@@ -1,6 +1,7 @@
 """Posting trials, as JSON or Arrow, and reading one's series back."""
 
 from functools import partial
+from itertools import takewhile
 from typing import Annotated
 
 from fastapi import APIRouter, Query, Request, Response
@@ -12,7 +13,7 @@ from trialbook.analysis.holdouts import exposures
 from trialbook.analysis.report.listings import trial_series
 from trialbook.record import limits
 from trialbook.record.entries import Entry, Trial
-from trialbook.record.history import SearchLog
+from trialbook.record.history import SearchLog, upto
 from trialbook.schema import arrow
 from trialbook.schema.listings import RecordedTrials, TrialSeries
 from trialbook.schema.posts import Posted, TrialsPost
@@ -79,8 +80,10 @@ def _record(session: Session, recording: Recording, body: bytes, is_arrow: bool,
 
 def _steps(log: SearchLog, key: str, attempt: int, position: int) -> list[Entry[Trial]]:
     """An attempt's entries, but of its extensions only the latest: the earlier ones' leaks have been told."""
-    *earlier, latest = log.steps(key, attempt, position)
-    return [*(step for step in earlier if not step.body.joined), latest]
+    steps = upto(log.by_key[key], position)
+    first = takewhile(lambda step: not step.body.joined, (step for step in steps if step.body.attempt == attempt))
+    latest = next(step for step in reversed(steps) if step.body.attempt == attempt)
+    return [*first, *[latest] * bool(latest.body.joined)]
 
 
 def _superseded(log: SearchLog, recorded: list[Trial], position: int) -> list[str]:

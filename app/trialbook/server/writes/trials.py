@@ -23,6 +23,8 @@ from trialbook.server.writes.extensions import Extensible, end_of
 _CONTENT = ("status", "revision", "series", "summary", "score", "span", "parents", "baseline", "error")
 # PostgreSQL stores a series in about the time that two take to check. The others go while the entries are encoded.
 _AHEAD_EVERY = 2
+# One trial's steps.
+_ByAttempt: TypeAlias = dict[int, list[Trial]]
 # From the number and the parts of one of a trial's attempts.
 _Extensibles: TypeAlias = Callable[[int, list[Series]], Extensible]
 
@@ -71,7 +73,7 @@ class Recording:
         """Also sets `recorded` to each posted trial as the log holds it."""
         log = find("search", self.search, history.searches)
         protocol, plan = log.protocol(history.size), Plan()
-        known: dict[str, list[Trial]] = {}
+        known: dict[str, _ByAttempt] = {}
         self.recorded, speller = [], Speller(protocol.space)
 
         def extensible(key: str, attempt: int, parts: list[Series]) -> Extensible:
@@ -84,22 +86,22 @@ class Recording:
                 revision = revision_id(history, log.dataset, posted.facts.revision)
             except InvalidError as error:
                 raise blame(error, key) from None
-            steps = known.setdefault(key, [entry.body for entry in log.by_key.get(key, ())])
+            steps = known[key] = known.get(key) or _by_attempt(log, key)
             attempts, spelled = self._attempts(posted, log, steps), _spelled(posted, speller)
             placed = self._place(spelled, revision, protocol, steps, attempts, partial(extensible, key))
             trial, observations = placed.trial, placed.observations
             self.recorded.append(trial)
             if placed.is_new:
-                steps.append(trial)
+                steps.setdefault(trial.attempt, []).append(trial)
                 plan.bodies.append(trial)
                 plan.blobs.update(observations.blobs() if observations else ())
         return plan
 
-    def _attempts(self, posted: Posted, log: SearchLog, steps: list[Trial]) -> list[int]:
+    def _attempts(self, posted: Posted, log: SearchLog, steps: _ByAttempt) -> list[int]:
         """The attempts that a post may belong to, in order of preference. A rerun after a void is a new one."""
         if posted.facts.attempt or not (steps and self.next_attempt):
             return [posted.facts.attempt or 1]
-        used = sorted({step.attempt for step in steps}, reverse=True)
+        used = sorted(steps, reverse=True)
         before_void = upto(log.by_key.get(posted.facts.key, ()), log.voids[-1].position) if log.voids else ()
         voided = {entry.body.attempt for entry in before_void}
         return [*(attempt for attempt in used if attempt not in voided), used[0] + 1]
@@ -109,13 +111,13 @@ class Recording:
         posted: Posted,
         revision: int | None,
         protocol: Protocol,
-        steps: list[Trial],
+        steps: _ByAttempt,
         attempts: list[int],
         extensible: _Extensibles,
     ) -> _Step:
         contradictions, possible = [], []
         for attempt in attempts:
-            earlier = [step for step in steps if step.attempt == attempt]
+            earlier = steps.get(attempt, [])
             used_revision = revision or (earlier[0].revision if earlier else None) or protocol.revision
             trial = _trial(self.search, posted, attempt, used_revision, earlier)
             if isinstance(outcome := _follow(earlier, trial, posted.observations, extensible), _Step):
@@ -126,10 +128,21 @@ class Recording:
             return min(possible, key=lambda step: step.is_new)
         raise ConflictError(
             f"Trial {posted.facts.key!r}, attempt {attempts[0]}, is recorded with other {contradictions[0]}. "
-            f"Nothing is overwritten: post it as attempt {max(step.attempt for step in steps) + 1}.",
+            f"Nothing is overwritten: post it as attempt {max(steps) + 1}.",
             contradictions[0],
             posted.facts.key,
         )
+
+
+def _by_attempt(log: SearchLog, key: str) -> _ByAttempt:
+    steps = [entry.body for entry in log.by_key.get(key, ())]
+    numbers = {step.attempt for step in steps}
+    if len(numbers) == 1:
+        return {numbers.pop(): steps}
+    grouped: _ByAttempt = {number: [] for number in numbers}
+    for step in steps:
+        grouped[step.attempt].append(step)
+    return grouped
 
 
 def _spelled(posted: Posted, speller: Speller) -> Posted:
@@ -138,7 +151,7 @@ def _spelled(posted: Posted, speller: Speller) -> Posted:
     return replace(posted, facts=posted.facts.model_copy(update={"params": spelled}))
 
 
-def _check(posted: Posted, log: SearchLog, protocol: Protocol, batch: dict[str, list[Trial]]) -> None:
+def _check(posted: Posted, log: SearchLog, protocol: Protocol, batch: dict[str, _ByAttempt]) -> None:
     facts = posted.facts
     for parent in facts.parents or ():
         if parent not in log.by_key and parent not in batch:
@@ -211,10 +224,11 @@ def _differing(step: Trial, trial: Trial) -> list[str]:
 
 
 def _repeated(earlier: list[Trial], trial: Trial) -> Trial | None:
-    """The step that has this very content. An attempt may have thousands, so their hashes are compared first."""
-    values = trial.series and trial.series.values
-    alike = [step for step in earlier if (step.series and step.series.values) == values]
-    return next((step for step in alike if not _differing(step, trial)), None)
+    """The step that has this very content. There may be thousands, but none has dates after the last one's."""
+    latest = earlier[-1].series
+    if trial.series and trial.series.end and latest and latest.end and end_of(trial.series) > end_of(latest):
+        return None
+    return next((step for step in earlier if step.series == trial.series and not _differing(step, trial)), None)
 
 
 def _extend(earlier: list[Trial], trial: Trial, observations: Observations, held: Extensible) -> _Step | _Contradiction:

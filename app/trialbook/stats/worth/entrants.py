@@ -8,7 +8,7 @@ import numpy as np
 from trialbook.stats.bootstrap.blocking import MAX_AUTOCORRELATION, inflation
 from trialbook.stats.bootstrap.blocks import MIN_BLOCKS, block_sums
 from trialbook.stats.moments import Outline, centre, dot
-from trialbook.stats.panel import Floats, Index, Panel, gather, ratio, spaced
+from trialbook.stats.panel import Floats, Index, Panel, gather, ratio, scan, spaced, tiles
 from trialbook.stats.worth.innovations import COPY, Entrants, beyond_chance
 
 # This many trials fix the spread of a family's t-statistics to within 5%.
@@ -25,6 +25,8 @@ LEANING = 3.2
 MAX_BLOCKS = 4096
 # Blocks are long enough to miss only this share of the variance of an AR(1) series' mean.
 MISSED = 0.1
+# Standardised series of this many values take 128 MiB, which is as much as is worth keeping.
+SHARED_CELLS = 1 << 24
 
 
 @dataclass(frozen=True)
@@ -103,7 +105,7 @@ def _lineage(panel: Panel, blocks: int, freedom: float, usable: Index, surveyed:
     background = (directions[:, strengths > COPY] / strengths[strengths > COPY] ** 0.5).T @ early
     own = gather(panel, _standardise, blocks, trials=members[-1:])[0, 2:]
     own -= own @ background.T @ background
-    correlation, t = gather(panel, _partial_correlations, blocks, own, background, trials=skipped).T
+    correlation, t = _correlations(panel, blocks, usable, skipped, own, background).T
     linked = beyond_chance(correlation**2, freedom)
     # A blend of very many trials is close to none of them, but leans towards those that did well.
     best_first = np.argsort(-np.abs(t), kind="stable")
@@ -129,9 +131,21 @@ def _standardise(tile: Floats, blocks: int) -> Floats:
     return np.column_stack([np.nan_to_num(ratio(mean * count, error)), error, unit])
 
 
-def _partial_correlations(tile: Floats, blocks: int, own: Floats, background: Floats) -> Floats:
-    """Each trial's correlation with `own`, given the background, and its t."""
-    table = _standardise(tile, blocks)
+def _correlations(panel: Panel, blocks: int, usable: Index, trials: Index, own: Floats, background: Floats) -> Floats:
+    """Unless the family is very large, its tiles are standardised whole: work that all its searches can share."""
+    if len(usable) * blocks > SHARED_CELLS:
+        return gather(panel, _standardised_correlations, blocks, own, background, trials=trials)
+    reached = np.concatenate([tile for tile in tiles(panel, usable) if tile[0] <= trials[-1]])
+    tables = scan(panel, _standardise, blocks, trials=reached)
+    return np.concatenate([_partial_correlations(table, own, background) for table in tables])[np.isin(reached, trials)]
+
+
+def _standardised_correlations(tile: Floats, blocks: int, own: Floats, background: Floats) -> Floats:
+    return _partial_correlations(_standardise(tile, blocks), own, background)
+
+
+def _partial_correlations(table: Floats, own: Floats, background: Floats) -> Floats:
+    """Each standardised trial's correlation with `own`, given the background, and its t."""
     unit = table[:, 2:]
     remaining = 1 - ((unit @ background.T) ** 2).sum(axis=1)
     return np.column_stack([unit @ own / np.sqrt(np.maximum(remaining * (own @ own), COPY**2)), table[:, 0]])
