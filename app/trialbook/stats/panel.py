@@ -17,8 +17,8 @@ R = TypeVar("R")
 
 TILE_CELLS = 1 << 21
 TILE_TRIALS = 2048
-# An array stored a period at a time is read up to three times as fast in whole rows. If it has no gaps, which
-# would have each tile copied several times, its tiles are this much wider.
+# An array stored a period at a time is read up to three times as fast in whole rows. So one of up to this many
+# tiles' cells is not cut for its size, unless it has gaps, which would have it copied several times.
 WIDE_TILES = 4
 CACHE_CELLS = 1 << 17
 
@@ -165,7 +165,8 @@ def as_panel(returns: ArrayLike) -> ArrayPanel:
     complete = bool(np.isfinite(values).all())
     if not complete and np.isinf(values).any():
         raise InvalidError("Returns hold an infinity. Use NaN for a missing observation.", field="returns")
-    return ArrayPanel(values.reshape(len(values), -1).T, wide_tiles=complete and values.flags.c_contiguous)
+    wide = complete and values.flags.c_contiguous and values.size <= WIDE_TILES * TILE_CELLS
+    return ArrayPanel(values.reshape(len(values), -1).T, wide_tiles=wide)
 
 
 def ratio(numerator: ArrayLike, denominator: ArrayLike) -> Floats:
