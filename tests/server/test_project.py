@@ -3,20 +3,15 @@
 import itertools
 from contextlib import contextmanager
 
-import numpy as np
 import psycopg
 import pytest
 
 from tests.ledgers import days, noise, trial
-from trialbook.client.trials import result
 from trialbook.record import encoding, entries
 from trialbook.record.history import History
-from trialbook.record.series import Calendar
 from trialbook.record.tree import Tree
-from trialbook.schema import packing
 from trialbook.server import drafts
 from trialbook.server import project as projects
-from trialbook.server.api import trials as trials_api
 from trialbook.server.store.log import Log
 from trialbook.server.writes.trials import Recording
 
@@ -98,22 +93,13 @@ def note(text):
     return lambda history: drafts.Plan([entries.Note(search="s", text=text)])
 
 
-def as_arrow(body):
-    calendar = Calendar.parse(body["dates"])
-    results = [
-        result(np.array(one["values"]), calendar, key=one["key"], params=one["params"]) for one in body["trials"]
-    ]
-    return {"content": packing.encode(results), "headers": {"Content-Type": packing.MEDIA_TYPE}}
-
-
 @pytest.mark.parametrize(("strike", "status"), [(Saboteur.fail, 500), (Saboteur.disconnect, 503)])
-@pytest.mark.parametrize("size", ["small", "large", "bulk"])
+@pytest.mark.parametrize("large", [False, True])
 @pytest.mark.parametrize("overtaken", [False, True])
 def test_a_write_is_whole_or_absent_and_its_retry_adds_it_once(
-    served, api, book, monkeypatch, strike, status, size, overtaken
+    served, api, book, monkeypatch, strike, status, large, overtaken
 ):
-    monkeypatch.setattr(trials_api, "_BULK_BYTES", 0)
-    if large := size != "small":
+    if large:
         monkeypatch.setattr(drafts, "_INLINE_BYTES", 0)
     api.open()
     mine = served.ledger.project(api.project)
@@ -126,7 +112,7 @@ def test_a_write_is_whole_or_absent_and_its_retry_adds_it_once(
         values, before = noise(BATCH, 5, seed=moment), api.size()
         body = {"dates": days(5), "trials": [trial(BATCH * moment + n, row) for n, row in enumerate(values)]}
         saboteur.strike, saboteur.left = strike, moment
-        reply = api.post("/searches/s/trials", **(as_arrow(body) if size == "bulk" else {"json": body}))
+        reply = api.post("/searches/s/trials", json=body)
         if saboteur.left > 0:
             break
         while api.get("/checkpoint").status_code == 503:

@@ -7,7 +7,6 @@ Without one, a date column runs down and every other column is a completed trial
 import struct
 from collections.abc import Callable, Iterator
 from functools import cache
-from itertools import chain
 from typing import Any
 
 import numpy as np
@@ -30,25 +29,21 @@ _Dates = Callable[[], Calendar | None]
 
 
 def decode(body: bytes | bytearray) -> list[Posted]:
-    return list(decoding(body))
-
-
-def decoding(body: bytes | bytearray) -> Iterator[Posted]:
-    """Each trial as soon as it is checked and hashed."""
     try:
         table = read_table(pa.py_buffer(body))
         by_row = "key" in table.column_names
         if (table.num_rows if by_row else table.num_columns) > limits.TRIALS_PER_REQUEST:
             raise TooLargeError(f"A request takes at most {limits.TRIALS_PER_REQUEST:,} trials.", "trials")
         rows = _by_row(table) if by_row else _by_column(table)
-        if (first := next(rows, None)) is None:
-            raise InvalidError("The table holds no trials.", "trials")
-        yield from (_posted(index, *row) for index, row in enumerate(chain([first], rows)))
+        posted = [_posted(index, *row) for index, row in enumerate(rows)]
     except InvalidError:
         raise
     # pyarrow raises the built-in ones for types and values that Python has no form of.
     except (pa.ArrowException, OSError, OverflowError, KeyError, ValueError, struct.error):
         raise InvalidError("The body is not an Arrow IPC table of trials, or a column has the wrong type.") from None
+    if not posted:
+        raise InvalidError("The table holds no trials.", "trials")
+    return posted
 
 
 def _by_row(table: Any) -> Iterator[tuple[dict[str, Any], Floats | None, _Dates]]:

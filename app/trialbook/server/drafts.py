@@ -1,10 +1,9 @@
 """A write on its way to the log: planned against a state, encoded, and planned again if the state moves."""
 
-from collections.abc import Callable, Mapping
-from contextlib import suppress
+from collections.abc import Callable
 from dataclasses import dataclass, field
 
-from trialbook.errors import InvalidError, TooLargeError, TrialbookError
+from trialbook.errors import InvalidError, TooLargeError
 from trialbook.record import encoding, limits
 from trialbook.record.entries import Body, Entry
 from trialbook.record.history import History, series_of
@@ -16,8 +15,6 @@ from trialbook.server.store.log import Log
 
 # An entry and its leaf hash.
 Added = tuple[bytes, Entry[Body]]
-# Reads a large request, and meanwhile hands over series that its plan is sure to hold.
-Intake = Callable[[History, Callable[[Mapping[str, Blob]], None]], None]
 _INLINE_BYTES = 2**18
 
 
@@ -65,22 +62,6 @@ class Draft:
     @property
     def is_large(self) -> bool:
         return bool(self._plan.deposits) or sum(map(len, self._series.values())) > _INLINE_BYTES
-
-    def take_in(self, connection: Connection, intake: Intake, state: State) -> None:
-        """In a transaction. PostgreSQL stores the first series while the later ones are checked and hashed."""
-        with self._log.copying(connection, "series") as store:
-
-            def send_ahead(blobs: Mapping[str, Blob]) -> None:
-                for digest, data in blobs.items():
-                    if digest not in self._copied and digest not in state.history.blobs:
-                        store(digest, data)
-                        self._copied.add(digest)
-
-            intake(state.history, send_ahead)
-
-    def try_plan(self, state: State) -> None:
-        with suppress(TrialbookError):  # The history may be halfway through another thread's batch.
-            self.plan_for(state)
 
     def plan_for(self, state: State) -> None:
         if state is not self._state:

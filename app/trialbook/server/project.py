@@ -2,17 +2,17 @@
 
 import threading
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import ExitStack, nullcontext
+from contextlib import ExitStack, nullcontext, suppress
 from dataclasses import dataclass
 
-from trialbook.errors import VerificationError
+from trialbook.errors import TrialbookError, VerificationError
 from trialbook.record import encoding
 from trialbook.record.checkpoints import Checkpoint, keys_for
 from trialbook.record.entries import Body, Entry
 from trialbook.record.history import History
 from trialbook.record.signed_notes import Signer
 from trialbook.server.clock import Clock, system_clock
-from trialbook.server.drafts import Added, Draft, Intake, Plan, State
+from trialbook.server.drafts import Added, Draft, Plan, State
 from trialbook.server.store.cosignatures import Cosignatures
 from trialbook.server.store.database import Connection, transaction
 from trialbook.server.store.log import Log, Row
@@ -52,23 +52,17 @@ class Project:
             with self._lock:
                 return self._catch_up(connection)
 
-    def write(
-        self, author: str, decide: Callable[[History], Plan], key: str | None = None, intake: Intake | None = None
-    ) -> Written:
+    def write(self, author: str, decide: Callable[[History], Plan], key: str | None = None) -> Written:
         """Append what `decide` plans, all or nothing, and return once it is durable. Refresh first.
 
         The slow work (deciding, encoding, storing series) is done before the head is locked, and again
         under the lock only as far as another writer has changed the plan. A small write is one statement.
-        `intake` runs before `decide`, in the same transaction.
         """
         draft = Draft(self.log, decide, self.clock)
-        if not intake:
-            draft.try_plan(self.state)
+        with suppress(TrialbookError):  # The history may be halfway through another thread's batch.
+            draft.plan_for(self.state)
         with self.log.database.connect() as connection, ExitStack() as locked:
-            with transaction(connection) if intake or draft.is_large else nullcontext():
-                if intake:
-                    draft.take_in(connection, intake, self.state)
-                    draft.try_plan(self.state)
+            with transaction(connection) if draft.is_large else nullcontext():
                 draft.stage(connection)
                 locked.enter_context(self._lock)
                 if (added := draft.append(connection, self.state, author, key)) is None:

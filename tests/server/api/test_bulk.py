@@ -1,4 +1,4 @@
-"""Large Arrow bodies, whose first series go to PostgreSQL before the request is known to be good."""
+"""Large Arrow bodies, which hold several record batches and are stored by COPY."""
 
 import numpy as np
 import pytest

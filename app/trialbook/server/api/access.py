@@ -19,7 +19,7 @@ from trialbook.schema import headers
 from trialbook.schema.grants import is_grant
 from trialbook.schema.replies import Recorded
 from trialbook.server.api.grants import grantee
-from trialbook.server.drafts import Intake, Plan, State
+from trialbook.server.drafts import Plan, State
 from trialbook.server.ledger import Caller, Ledger
 from trialbook.server.previews import warning_header
 from trialbook.server.project import Project, Written
@@ -48,15 +48,9 @@ class Session:
         """The present, or for an earlier position, the last moment at which it was the newest."""
         return self.history.entries[position].time if position < self.state.size else self.project.clock()
 
-    def record(
-        self,
-        response: Response,
-        decide: Callable[[History], Plan],
-        key: str | None = None,
-        intake: Intake | None = None,
-    ) -> Written:
+    def record(self, response: Response, decide: Callable[[History], Plan], key: str | None = None) -> Written:
         """Write, and answer 201 if that added anything."""
-        written = self.project.write(self.caller.key.name, decide, key, intake)
+        written = self.project.write(self.caller.key.name, decide, key)
         response.status_code = 201 if written.entries else 200
         if warnings := warning_header(written.state.history, written.entries):
             response.headers[headers.WARNINGS] = warnings

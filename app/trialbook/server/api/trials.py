@@ -1,6 +1,5 @@
 """Posting trials, as JSON or Arrow, and reading one's series back."""
 
-from functools import partial
 from itertools import takewhile
 from typing import Annotated
 
@@ -22,8 +21,6 @@ from trialbook.server.api.problems import invalid
 from trialbook.server.writes.trials import Recording
 
 router = APIRouter(route_class=Guarded, tags=["trials"])
-# Above this, storing series while the body is still being read saves more than its second COPY costs.
-_BULK_BYTES = 2**21
 _BODY = {
     "required": True,
     "content": {
@@ -44,8 +41,11 @@ async def post_trials(
     """Record trials, all or nothing. Posting the same again changes nothing."""
     is_arrow = request.headers.get("content-type", "").startswith("application/vnd.apache.arrow")
     body = await read_body(request, limits.ARROW_BYTES if is_arrow else limits.JSON_BYTES)
-    recording = Recording(name, (), session.project.log, next_attempt, session.caller.ledger.reports.workings)
-    return await run_in_threadpool(_record, session, recording, body, is_arrow, response)
+    decode = arrow.decode if is_arrow else _from_json
+    blobs, shelf = session.project.log, session.caller.ledger.reports.workings
+    return await run_in_threadpool(
+        lambda: _record(session, Recording(name, decode(body), blobs, next_attempt, shelf), response)
+    )
 
 
 def _from_json(body: bytes) -> list[Posted]:
@@ -56,12 +56,8 @@ def _from_json(body: bytes) -> list[Posted]:
         raise invalid(error.errors()[0], parsed) from None
 
 
-def _record(session: Session, recording: Recording, body: bytes, is_arrow: bool, response: Response) -> RecordedTrials:
-    if is_arrow and len(body) > _BULK_BYTES:
-        written = session.record(response, recording.decide, intake=partial(recording.take_in, arrow.decoding(body)))
-    else:
-        recording.posted = arrow.decode(body) if is_arrow else _from_json(body)
-        written = session.record(response, recording.decide)
+def _record(session: Session, recording: Recording, response: Response) -> RecordedTrials:
+    written = session.record(response, recording.decide)
     history, size = written.state.history, written.state.size
     log = history.searches[recording.search]
     sealed = [holdout.sealing.body for holdout in history.sealed(log.dataset, size)]

@@ -1,6 +1,6 @@
 """Trials: new attempts, their ends, extensions over later dates, and reruns that change nothing."""
 
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
 from functools import partial
 from typing import TypeAlias
@@ -13,7 +13,7 @@ from trialbook.record.entries import Trial
 from trialbook.record.fields import identity
 from trialbook.record.history import History, SearchLog, find, unknown, upto
 from trialbook.record.protocol import Protocol
-from trialbook.record.series import Blob, Blobs, Observations, Series, Staged
+from trialbook.record.series import Blobs, Observations, Series, Staged
 from trialbook.schema.posts import Posted, blame
 from trialbook.server.drafts import Plan
 from trialbook.server.writes.datasets import revision_id
@@ -21,8 +21,6 @@ from trialbook.server.writes.extensions import Extensible, end_of
 
 # Who ran a trial, when and with which commit is not content: the same result again is a reproduction.
 _CONTENT = ("status", "revision", "series", "summary", "score", "span", "parents", "baseline", "error")
-# PostgreSQL stores a series in about the time that two take to check. The others go while the entries are encoded.
-_AHEAD_EVERY = 2
 # One trial's steps.
 _ByAttempt: TypeAlias = dict[int, list[Trial]]
 # From the number and the parts of one of a trial's attempts.
@@ -55,19 +53,6 @@ class Recording:
     next_attempt: bool = False
     shelf: Shelf = field(default_factory=Shelf)
     recorded: list[Trial] = field(default_factory=list)
-
-    def take_in(
-        self, arriving: Iterable[Posted], history: History, send_ahead: Callable[[Mapping[str, Blob]], None]
-    ) -> None:
-        """Set `posted`. A new key's series is stored whole, unless all is refused, so it need not wait for the plan."""
-        log, posted, keys = find("search", self.search, history.searches), [], set()
-        for number, trial in enumerate(arriving):
-            key = trial.facts.key
-            if trial.observations and number % _AHEAD_EVERY == 0 and key not in keys and key not in log.by_key:
-                send_ahead(trial.observations.blobs())
-            posted.append(trial)
-            keys.add(key)
-        self.posted = posted
 
     def decide(self, history: History) -> Plan:
         """Also sets `recorded` to each posted trial as the log holds it."""
