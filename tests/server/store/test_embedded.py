@@ -27,7 +27,7 @@ PR_CAPBSET_DROP, CAP_DAC_READ_SEARCH, CAP_SETUID = 24, 2, 7
 # Like a server, it notes a signal and carries on until its work is done.
 PARENT = """
 import pathlib, signal, sys
-from trialbook.server.store import embedded
+from trialbook.server.store.embedded import postgres
 for number in signal.SIGINT, signal.SIGTERM:
     signal.signal(number, lambda *_: print("signalled", flush=True))
 with postgres.running(pathlib.Path(sys.argv[1])) as cluster:
