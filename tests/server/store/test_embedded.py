@@ -11,6 +11,7 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from pathlib import Path
 
+import filelock
 import platformdirs
 import psycopg
 import pytest
@@ -275,7 +276,7 @@ def home():
         for source in (
             package,
             package.with_suffix(".libs"),
-            *(Path(it.__file__).parent for it in (trialbook, platformdirs)),
+            *(Path(it.__file__).parent for it in (trialbook, platformdirs, filelock)),
         ):
             shutil.copytree(source, Path(name, source.name), ignore=skipped)
         yield Path(name)
